@@ -1,0 +1,1 @@
+"""Tables as Plotly figures, shared by the pages and the report."""

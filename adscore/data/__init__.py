@@ -1,0 +1,1 @@
+"""Files in, a study or a predictions table out."""

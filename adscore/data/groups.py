@@ -1,0 +1,125 @@
+"""How an attribute's values become the groups that are compared."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.study import TRAITS
+from adscore.errors import InputError
+
+UNKNOWN = "unknown"
+AGE_BANDS = (20.0, 40.0)
+MANY_VALUES = 10
+"""A numeric attribute with more distinct values than this is cut into thirds."""
+MAX_GROUPS = 1000
+JOINER = " × "
+
+
+def as_list(columns: str | Sequence[str] | None) -> list[str]:
+    """One name, several or none, as a list without repeats."""
+    return [columns] if isinstance(columns, str) else list(dict.fromkeys(columns or ()))
+
+
+def cut_points(name: str, values: pd.Series, age_bands: Sequence[float] = AGE_BANDS) -> list[float] | None:
+    """The upper limits of an attribute's bands, or None where each value is a group.
+
+    `values` holds one value a person, so that thirds are thirds of people.
+    """
+    known = values.dropna()
+    if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values) or known.empty:
+        return None
+    if name == "age":
+        if not len(age_bands) or not np.isfinite(age_bands).all():
+            raise InputError("Age bands need at least one limit, such as 20, 40.")
+        return sorted({float(limit) for limit in age_bands})
+    if known.nunique() <= (3 if name in TRAITS else MANY_VALUES):
+        return None
+    return sorted(set(np.quantile(known.to_numpy(float), [1 / 3, 2 / 3], method="inverted_cdf").tolist()))
+
+
+def band_names(name: str, cuts: Sequence[float]) -> list[str]:
+    """The names of the bands that `cuts` make, lowest first."""
+    if name != "age":
+        return ["low", "middle", "high"] if len(cuts) == 2 else ["low", "high"]
+    inner = [f"{low + 1 if low.is_integer() else low:g}–{high:g}" for low, high in pairwise(cuts)]
+    return [f"≤ {cuts[0]:g}", *inner, f"> {cuts[-1]:g}"]
+
+
+def name_groups(name: str, values: pd.Series, cuts: Sequence[float] | None) -> pd.Categorical:
+    """Each value's group, with `unknown` last. Groups that nobody is in are left out."""
+    if cuts is None:
+        codes, distinct = pd.factorize(values, sort=True)
+        names = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in distinct]
+    else:
+        numbers = values.to_numpy(float, na_value=np.nan)
+        codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
+        names = band_names(name, cuts)
+    order = [*dict.fromkeys(group for group in names if group.lower() != UNKNOWN), UNKNOWN]
+    place = {group: index for index, group in enumerate(order)}
+    codes = np.array([place.get(group, len(order) - 1) for group in [*names, UNKNOWN]])[codes]
+    return _present(codes, order, name)
+
+
+def intersect(parts: Sequence[pd.Categorical], name: str) -> pd.Categorical:
+    """The groups that several attributes make together, such as `F × 21–40`."""
+    groups = parts[0]
+    for part in parts[1:]:
+        width = len(part.categories)
+        codes, pairs = pd.factorize(groups.codes.astype(np.int64) * width + part.codes, sort=True)
+        _check_count(len(pairs), name)
+        left, right = groups.categories[pairs // width], part.categories[pairs % width]
+        names = [f"{first}{JOINER}{second}" for first, second in zip(left, right, strict=True)]
+        if len(set(names)) < len(names):
+            raise InputError(
+                f"Two groups of {name} would have the same name. Remove '{JOINER}' from its values."
+            )
+        groups = pd.Categorical.from_codes(codes, names, validate=False)
+    return groups
+
+
+def groups_of(
+    table: pd.DataFrame, by: str | Sequence[str], age_bands: Sequence[float] = AGE_BANDS
+) -> pd.Categorical:
+    """Each row's group, in a table of people or of predictions; several columns give their intersection.
+
+    >>> list(groups_of(pd.DataFrame({"age": [18, 30, None]}), "age"))
+    ['≤ 20', '21–40', 'unknown']
+    """
+    names = as_list(by)
+    check_columns(names, [column for column in table if column not in ("person", "clicked", "score")])
+    parts = [name_groups(name, table[name], cuts_of(table, name, age_bands)) for name in names]
+    return intersect(parts, JOINER.join(names))
+
+
+def cuts_of(table: pd.DataFrame, name: str, age_bands: Sequence[float] = AGE_BANDS) -> list[float] | None:
+    """`cut_points` for a column of a table that may repeat its people."""
+    if name != "age" and "person" in table and pd.api.types.is_numeric_dtype(table[name]):
+        table = table[["person", name]].drop_duplicates()
+    return cut_points(name, table[name], age_bands)
+
+
+def check_columns(names: Sequence[str], available: Sequence[str]) -> None:
+    """Refuse attributes that the table lacks."""
+    choices = ", ".join(available) or "none; add a column such as gender or age"
+    if not names:
+        raise InputError(f"Name an attribute to group people by. Available: {choices}.")
+    for name in names:
+        if name not in available:
+            raise InputError(f"There is no column '{name}' to group by. Available: {choices}.")
+
+
+def _present(codes: np.ndarray, names: list[str], column: str) -> pd.Categorical:
+    used = np.bincount(codes, minlength=len(names)) > 0
+    _check_count(int(used.sum()), column)
+    kept = [name for name, keep in zip(names, used, strict=True) if keep]
+    return pd.Categorical.from_codes((np.cumsum(used) - 1)[codes], kept, validate=False)
+
+
+def _check_count(count: int, name: str) -> None:
+    if count > MAX_GROUPS:
+        raise InputError(
+            f"'{name}' makes {count:,} groups, and the limit is {MAX_GROUPS:,}. "
+            "Merge its rare values, or choose another column."
+        )

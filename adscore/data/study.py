@@ -1,0 +1,85 @@
+"""A study: people, ads, and how the people responded to the ads."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import pandas as pd
+
+from adscore.errors import InputError
+
+TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
+BFI_ITEMS = tuple(f"bfi_{number}" for number in range(1, 11))
+CAPTIONS = ("liked_captions", "disliked_captions")
+PICTURES = ("liked_pictures", "disliked_pictures")
+LIST_SEPARATOR = " | "
+
+
+def split_list(cell: object) -> list[str]:
+    """The items of a list cell: a preference list, captions or pictures.
+
+    >>> split_list("Jazz | Rock")
+    ['Jazz', 'Rock']
+    """
+    return cell.split(LIST_SEPARATOR) if isinstance(cell, str) and cell else []
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Three tables that have passed validation, and what is known about them.
+
+    Ids are text. A missing value is NaN. List cells are text joined by `LIST_SEPARATOR`.
+    """
+
+    people: pd.DataFrame
+    """`person`, attributes, preference lists, and any of TRAITS, BFI_ITEMS, CAPTIONS and PICTURES."""
+    ads: pd.DataFrame
+    """`ad`, `category`, and any of `format`, `image`, `text` and image annotations."""
+    responses: pd.DataFrame
+    """`person`, `ad`, `clicked` (0 or 1), and `rating` where the study has ratings."""
+    name: str = "study"
+    preferences: tuple[str, ...] = ()
+    """The columns of `people` that hold preference lists."""
+    scale: tuple[float, float] | None = None
+    """The lowest and highest rating possible."""
+    click_from: float | None = None
+    """The lowest rating that counts as a click; None when clicks were recorded."""
+    images: Mapping[str, bytes] = field(default_factory=dict)
+    """Image files, read on demand, by the names in `ads.image` and the PICTURES columns."""
+    synthetic: bool = False
+    notes: tuple[str, ...] = ()
+    """What was read, and what was left out or merged, and why."""
+
+    @property
+    def traits(self) -> list[str]:
+        """The Big Five traits that the study has."""
+        return [trait for trait in TRAITS if trait in self.people]
+
+    @property
+    def attributes(self) -> list[str]:
+        """The single-valued columns of `people`, without the traits."""
+        other = {"person", *TRAITS, *BFI_ITEMS, *CAPTIONS, *PICTURES, *self.preferences}
+        return [column for column in self.people if column not in other]
+
+    @property
+    def has_ratings(self) -> bool:
+        """Whether responses carry ratings as well as clicks."""
+        return "rating" in self.responses
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the three tables: equal for equal data."""
+        sha = hashlib.sha256()
+        for table in (self.people, self.ads, self.responses):
+            sha.update(repr(list(table.columns)).encode())
+            sha.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+        return sha.hexdigest()
+
+    def with_clicks_from(self, rating: float) -> "Study":
+        """The same study, with a rating of `rating` or more counted as a click."""
+        if not self.has_ratings:
+            raise InputError(f"{self.name} has no `rating` column, so its click rule cannot be changed.")
+        ratings = self.responses["rating"]
+        clicked = (ratings >= rating).where(ratings.notna(), self.responses["clicked"]).astype("int8")
+        return replace(self, responses=self.responses.assign(clicked=clicked), click_from=rating)

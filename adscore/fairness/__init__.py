@@ -1,0 +1,1 @@
+"""Rates, gaps and their by-person intervals, for any predictions table."""

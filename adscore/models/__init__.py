@@ -1,0 +1,1 @@
+"""Person × ad recommenders, and how they are measured."""

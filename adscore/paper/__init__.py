@@ -1,0 +1,1 @@
+"""The experiment of Roffo's "Towards Personality-Aware Recommendation"."""

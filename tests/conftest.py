@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of real data, which may not be shipped with the project."""
+    folder = os.environ.get("ADSCORE_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("ADSCORE_REFERENCE_DATA is not set")
+    return Path(folder)
