@@ -1,0 +1,53 @@
+"""What every benchmark shares: a timer, a memory probe and the row that it reports."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measured piece of work, beside its peer or floor if it has one."""
+
+    work: str
+    seconds: float
+    peer: str = ""
+    peer_seconds: float | None = None
+    goal: str = ""
+    met: bool | None = None
+    peak_mb: float | None = None
+    note: str = ""
+
+
+def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    """The median seconds over `repeats` calls, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def in_process(code: str, python: str | Path = sys.executable) -> tuple[str, float]:
+    """Run Python code in a new process: what it printed, and its peak memory in MB."""
+    with subprocess.Popen([python, "-c", code], stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"The measured process failed:\n{code}")
+    return printed, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def reference_data() -> Path | None:
+    """The folder of real data, if there is one."""
+    folder = os.environ.get("ADSCORE_REFERENCE_DATA")
+    return Path(folder) if folder else None
