@@ -13,6 +13,7 @@ TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neu
 BFI_ITEMS = tuple(f"bfi_{number}" for number in range(1, 11))
 CAPTIONS = ("liked_captions", "disliked_captions")
 PICTURES = ("liked_pictures", "disliked_pictures")
+PICTURE_LABELS = ("liked_labels", "disliked_labels")
 LIST_SEPARATOR = " | "
 
 
@@ -33,7 +34,7 @@ class Study:
     """
 
     people: pd.DataFrame
-    """`person`, attributes, preference lists, and any of TRAITS, BFI_ITEMS, CAPTIONS and PICTURES."""
+    """`person`, attributes, preference lists, TRAITS, BFI_ITEMS, CAPTIONS, PICTURES and PICTURE_LABELS."""
     ads: pd.DataFrame
     """`ad`, `category`, and any of `format`, `image`, `text` and image annotations."""
     responses: pd.DataFrame
@@ -59,7 +60,7 @@ class Study:
     @property
     def attributes(self) -> list[str]:
         """The single-valued columns of `people`, without the traits."""
-        other = {"person", *TRAITS, *BFI_ITEMS, *CAPTIONS, *PICTURES, *self.preferences}
+        other = {"person", *TRAITS, *BFI_ITEMS, *CAPTIONS, *PICTURES, *PICTURE_LABELS, *self.preferences}
         return [column for column in self.people if column not in other]
 
     @property
