@@ -1,0 +1,124 @@
+"""Estimates whose uncertainty comes from leaving out one person at a time.
+
+Arrays hold people (or buckets of people) on their last axis; any axes before it are measured at once.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+LEAST_DF = 0.2
+"""Stands in for no degrees of freedom (one person), and makes the interval as wide as it can be."""
+
+
+def divide(top: Any, bottom: Any) -> np.ndarray:
+    """`top / bottom`, with NaN where `bottom` is 0."""
+    return np.asarray(top) / np.where(np.asarray(bottom) == 0, np.nan, bottom)
+
+
+def sum_squares(values: np.ndarray) -> np.ndarray:
+    """The sum of squares over people."""
+    return np.einsum("...u,...u->...", values, values)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, and how much each person moves it."""
+
+    value: np.ndarray
+    influence: np.ndarray
+    """Each person's jackknife deviation, scaled so that the squares sum to the variance."""
+    df: np.ndarray
+    """Effective degrees of freedom."""
+    padding: np.ndarray
+    """Variance that a floor adds to the jackknife's."""
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """The jackknife variance, with any floor applied."""
+        return sum_squares(self.influence) + self.padding
+
+    def __getitem__(self, index: Any) -> "Estimate":
+        """Select along the leading axes."""
+        return Estimate(self.value[index], self.influence[index], self.df[index], self.padding[index])
+
+    def floored(self, least: np.ndarray) -> "Estimate":
+        """The same estimate, with a variance of at least `least`."""
+        return replace(self, padding=np.maximum(least - sum_squares(self.influence), 0))
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The gap between two groups. People who are in both are left out of both at once."""
+        welch = divide(
+            (self.variance + other.variance) ** 2, self.variance**2 / self.df + other.variance**2 / other.df
+        )
+        return Estimate(
+            self.value - other.value,
+            self.influence - other.influence,
+            np.where(np.isnan(welch), np.minimum(self.df, other.df), welch),
+            self.padding + other.padding,
+        )
+
+    def change_from(self, before: "Estimate") -> "Estimate":
+        """The paired change between two measurements of the same people."""
+        value = self.value - before.value
+        df = np.minimum(self.df, before.df)
+        return Estimate(value, self.influence - before.influence, df, np.zeros_like(value))
+
+    def mean_with(self, other: "Estimate") -> "Estimate":
+        """The average of two measurements of the same people."""
+        return Estimate(
+            (self.value + other.value) / 2,
+            (self.influence + other.influence) / 2,
+            np.minimum(self.df, other.df),
+            (self.padding + other.padding) / 4,
+        )
+
+    def times(self, factor: Any) -> "Estimate":
+        """The estimate multiplied by a constant."""
+        factor = np.asarray(factor)
+        return Estimate(
+            self.value * factor, self.influence * factor[..., None], self.df, self.padding * factor**2
+        )
+
+    def interval(
+        self, level: float = 0.95, limits: tuple[float, float] = (-np.inf, np.inf)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends of a t interval, kept within `limits`."""
+        from scipy.special import stdtrit
+
+        reach = stdtrit(self.df, (1 + level) / 2) * np.sqrt(self.variance)
+        return np.clip(self.value - reach, *limits), np.clip(self.value + reach, *limits)
+
+    def p_value(self) -> np.ndarray:
+        """The two-sided p-value against zero."""
+        return tail(divide(np.abs(self.value), np.sqrt(self.variance)), self.df)
+
+
+def tail(t: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """The chance of a t statistic beyond ±`t`; 1 where `t` is negative."""
+    from scipy.special import stdtr
+
+    return np.minimum(2 * stdtr(df, -t), 1)
+
+
+def ratio(hits: np.ndarray, trials: np.ndarray, totals: tuple[Any, Any] | None = None) -> Estimate:
+    """Σ hits / Σ trials. A mean over people is a ratio with one trial each.
+
+    Where the whole is not the sum over people (an AUC's pairs), give the whole as `totals`,
+    and in `hits` and `trials` what goes when each person is left out.
+
+    >>> rate = ratio(np.array([1.0, 3, 2]), np.array([4.0, 4, 4]))
+    >>> float(rate.value), float(rate.df), round(float(rate.variance), 4)
+    (0.5, 2.0, 0.0208)
+    """
+    all_hits, all_trials = totals or (hits.sum(-1), trials.sum(-1))
+    value = divide(all_hits, all_trials)
+    member = trials > 0
+    members = np.maximum(member.sum(-1, keepdims=True), 1)
+    left = np.asarray(all_trials)[..., None] - trials
+    shift = (hits - np.nan_to_num(value)[..., None] * trials) / np.where(left > 0, left, np.inf)
+    influence = (shift - shift.sum(-1, keepdims=True) / members) * (member * np.sqrt((members - 1) / members))
+    df = np.fmax(divide(trials.sum(-1) ** 2, sum_squares(trials)) - 1, LEAST_DF)
+    return Estimate(value, influence, df, np.zeros_like(value))

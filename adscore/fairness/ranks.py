@@ -1,0 +1,83 @@
+"""The metrics that need ranks or raw scores, and so every row."""
+
+import numpy as np
+
+from adscore.errors import InputError
+from adscore.fairness.intervals import Estimate, ratio
+from adscore.fairness.rates import Measured, Rate, reference_index
+from adscore.fairness.rows import Rows
+
+ROW_METRICS = ("pairwise_accuracy", "top_k", "recall_at_k", "auc", "calibration")
+
+
+class Ranking:
+    """Rows in order of score within their block (a person, say), with ties kept together."""
+
+    def __init__(self, block: np.ndarray, score: np.ndarray) -> None:
+        order = np.lexsort((score, block))
+        block, score = block[order], score[order]
+        new_block = np.r_[True, block[1:] != block[:-1]]
+        new_run = new_block | np.r_[True, score[1:] != score[:-1]]
+        self._run = np.empty(len(order), np.int64)
+        self._run[order] = np.cumsum(new_run) - 1
+        self._block_of_run = np.cumsum(new_block[new_run]) - 1
+
+    def weigh(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row, the weight in its block that scores lower, the same (itself too), and higher."""
+        tied = np.bincount(self._run, weight)
+        whole = np.bincount(self._block_of_run, tied)
+        higher = np.cumsum(whole)[self._block_of_run] - np.cumsum(tied)
+        lower = whole[self._block_of_run] - tied - higher
+        return lower[self._run], tied[self._run], higher[self._run]
+
+    def beats(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the weight in its block that it outranks (a tie counts half), and all of it."""
+        lower, tied, higher = self.weigh(weight)
+        return lower + tied / 2, lower + tied + higher
+
+
+def in_top(rows: Rows, k: int) -> np.ndarray:
+    """Each row's chance of being in its person's top `k`: 0 or 1, or a share where ties straddle the cut."""
+    if k < 1:
+        raise InputError(f"k is {k}; it must be 1 or more.")
+    _, tied, higher = Ranking(rows.person, rows.score).weigh(np.ones(len(rows.score)))
+    return np.clip((k - higher) / tied, 0, 1)
+
+
+def pairwise_accuracy(rows: Rows) -> Rate:
+    """How often a clicked ad outranks the same person's unclicked one, by the clicked row's group."""
+    won, pairs = Ranking(rows.person, rows.score).beats((1 - rows.clicked) * rows.weight)
+    return Rate(rows.sum(rows.clicked * won), rows.sum(rows.clicked * pairs))
+
+
+def auc(rows: Rows) -> Estimate:
+    """The AUC of each slice and group, with an exact jackknife."""
+    clicked, unclicked = rows.clicked, 1 - rows.clicked
+    in_cell = Ranking(rows.cell, rows.raw_score)
+    won = rows.sum(clicked * in_cell.beats(unclicked * rows.weight)[0])
+    beaten, rivals = in_cell.beats(clicked * rows.weight)
+    lost = rows.sum(unclicked * (rivals - beaten))
+    own = rows.sum(clicked * Ranking(rows.entry, rows.raw_score).beats(unclicked * rows.weight)[0])
+    yes, no = rows.sum(clicked), rows.sum(unclicked)
+    all_yes, all_no = yes.sum(-1, keepdims=True), no.sum(-1, keepdims=True)
+    pairs = yes * all_no + no * all_yes - yes * no
+    return ratio(won + lost - own, pairs, (won.sum(-1), (all_yes * all_no)[..., 0]))
+
+
+def calibration(rows: Rows) -> Estimate:
+    """The mean predicted probability minus the click rate."""
+    if rows.raw_score.min() < 0 or rows.raw_score.max() > 1:
+        raise InputError("The metric calibration needs scores that are probabilities, from 0 to 1.")
+    return ratio(rows.sum(rows.raw_score - rows.clicked), rows.sum(np.ones(len(rows.score))))
+
+
+def measure_rows(rows: Rows, metric: str, reference: int, k: int = 10) -> Measured:
+    """One of ROW_METRICS, for every slice and group and against the group at index `reference`."""
+    if metric == "pairwise_accuracy":
+        return pairwise_accuracy(rows).against(reference)
+    if metric in ("top_k", "recall_at_k"):
+        counted = rows.clicked if metric == "recall_at_k" else np.ones(len(rows.score))
+        return Rate(rows.sum(counted * in_top(rows, k)), rows.sum(counted)).against(reference)
+    value = auc(rows) if metric == "auc" else calibration(rows)
+    gap = value.minus(value[reference_index(value.value, reference)])
+    return Measured(value, gap, np.full_like(gap.value, np.nan))

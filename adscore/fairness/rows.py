@@ -1,0 +1,68 @@
+"""A predictions table as arrays, for the measures that need every row."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from adscore.fairness.rates import Counts
+
+MOST_UNITS = 2000
+"""Up to this many people, each is left out alone. More are pooled into buckets."""
+BUCKETS = 400
+
+
+def units_of(person: np.ndarray) -> np.ndarray:
+    """What the jackknife leaves out, numbered from 0: each person, or past MOST_UNITS their bucket."""
+    distinct, unit = np.unique(person, return_inverse=True)
+    return unit if len(distinct) <= MOST_UNITS else person % BUCKETS
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One array a column. `person`, `group` and `slice` are codes from 0."""
+
+    person: np.ndarray
+    clicked: np.ndarray
+    score: np.ndarray
+    raw_score: np.ndarray
+    """The model's own score, before any per-group shift."""
+    weight: np.ndarray
+    group: np.ndarray
+    slice: np.ndarray
+    groups: list[str]
+    slices: list[str]
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        """Each row's person or bucket."""
+        return units_of(self.person)
+
+    @cached_property
+    def shape(self) -> tuple[int, int, int]:
+        """The numbers of slices, groups and units."""
+        return len(self.slices), len(self.groups), int(self.unit.max(initial=0)) + 1
+
+    @cached_property
+    def cell(self) -> np.ndarray:
+        """Each row's slice and group, as one code."""
+        return self.slice.astype(np.int64) * len(self.groups) + self.group
+
+    @cached_property
+    def entry(self) -> np.ndarray:
+        """Each row's slice, group and unit, as one code."""
+        return self.cell * self.shape[2] + self.unit
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """The weighted sum of `values`, by (slice, group, unit)."""
+        return np.bincount(self.entry, values * self.weight, int(np.prod(self.shape))).reshape(self.shape)
+
+    def counts(self, shown: np.ndarray) -> Counts:
+        """The counts when `shown` says which rows, or what share of each, are shown."""
+        labels = (self.clicked, 1 - self.clicked)
+        return Counts(*map(self.sum, labels), *(self.sum(label * shown) for label in labels))
+
+    def where(self, keep: np.ndarray) -> "Rows":
+        """Only the rows that `keep` marks."""
+        columns = (field.name for field in fields(self) if field.name not in ("groups", "slices"))
+        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
