@@ -1,0 +1,1 @@
+"""Pretrained models for text and images. Each needs an optional extra, imported on first use."""
