@@ -1,0 +1,170 @@
+"""A synthetic study in the shape of ADS-16, with effects of known size planted in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.demo_cards import DemoImages, ad_image
+from adscore.data.demo_people import draw_people
+from adscore.data.demo_words import CATEGORIES, FORMATS, PITCHES, PREFERENCES, PRODUCTS
+from adscore.data.study import LIST_SEPARATOR, TRAITS, Study
+from adscore.errors import InputError
+
+STAR_SHARES = (0.55, 0.18, 0.13, 0.08, 0.05)
+CLICK_FROM = 2
+
+# Sizes are in standard deviations of the noise in one response.
+KEENNESS = 0.8
+TASTE = 0.45
+CATEGORY_APPEAL = 0.25
+AD_APPEAL = 0.4
+FORMAT_APPEAL = (-0.15, 0.05, 0.1)
+TRAIT_EFFECT = 1.1
+GENDER_EFFECT = 2.6
+
+PLANTED_TRAITS = (
+    ("openness", "Musical Instruments", 1),
+    ("openness", "Media", 1),
+    ("conscientiousness", "Office Products", 1),
+    ("conscientiousness", "Betting", -1),
+    ("extraversion", "Dating Sites", 1),
+    ("extraversion", "Sports & Outdoors", 1),
+    ("agreeableness", "Pet Supplies", 1),
+    ("neuroticism", "Health & Beauty", 1),
+)
+"""Each trait that moves the ratings of a category, and in which direction."""
+UNFAIR_CATEGORY = "Consumer Electronics"
+
+
+def demo_study(
+    people: int = 120,
+    seed: int = 0,
+    *,
+    ads: int = 300,
+    responses_per_person: int | None = None,
+    personality: float = 1.0,
+    unfairness: float = 1.0,
+    unfairness_everywhere: float = 0.0,
+) -> Study:
+    """A seeded, synthetic study. Everyone rates every ad, or `responses_per_person` of them.
+
+    The last three arguments multiply the planted effects, and 0 switches one off. `personality`
+    ties traits to the categories in PLANTED_TRAITS. `unfairness` makes men click Consumer
+    Electronics more than women; `unfairness_everywhere` does so in every category.
+
+    >>> demo_study(people=10, ads=40).responses.shape
+    (400, 4)
+    """
+    each = ads if responses_per_person is None else responses_per_person
+    _check_sizes(people, ads, each, seed)
+    if not np.isfinite([personality, unfairness, unfairness_everywhere]).all():
+        raise InputError("The sizes of the demo's effects must be numbers, such as 0 or 1.")
+    people_rng, ad_rng, rng = np.random.default_rng(seed).spawn(3)
+
+    tastes = people_rng.standard_normal((people, len(CATEGORIES)))
+    person_table, traits = draw_people(_ids("U", people, 4), tastes, people_rng)
+    male = (person_table["gender"] == "M").to_numpy(float)
+    interest = (
+        KEENNESS * rng.standard_normal((people, 1))
+        + TASTE * tastes
+        + personality * _trait_effects(traits)
+        + _gender_effects(male, unfairness, unfairness_everywhere)
+    )
+    ad_table, category, appeal = _draw_ads(ads, ad_rng)
+
+    person, ad = np.repeat(np.arange(people), each), _ads_seen(people, ads, each, rng)
+    stars = _stars(interest[person, category[ad]] + appeal[ad] + rng.standard_normal(len(ad)))
+    responses = pd.DataFrame(
+        {
+            "person": person_table["person"].array.take(person),
+            "ad": ad_table["ad"].array.take(ad),
+            "rating": stars,
+            "clicked": (stars >= CLICK_FROM).astype("int8"),
+        }
+    )
+    return Study(
+        person_table,
+        ad_table,
+        responses,
+        name="Demo study",
+        preferences=tuple(PREFERENCES),
+        scale=(1.0, 5.0),
+        click_from=CLICK_FROM,
+        images=DemoImages(ad_table, person_table),
+        synthetic=True,
+        notes=(f"Synthetic: every person, ad and rating was generated from seed {seed}.",),
+    )
+
+
+def _check_sizes(people: int, ads: int, each: int, seed: int) -> None:
+    least = {"people": (people, 1), "ads": (ads, 1), "responses_per_person": (each, 1), "seed": (seed, 0)}
+    for name, (value, lowest) in least.items():
+        if not isinstance(value, int | np.integer) or value < lowest:
+            raise InputError(f"The demo's {name} must be a whole number of {lowest} or more, not {value}.")
+    if each > ads:
+        raise InputError(f"A person cannot rate {each} of {ads} ads. Lower responses_per_person, or add ads.")
+
+
+def _ids(prefix: str, count: int, digits: int) -> list[str]:
+    width = max(digits, len(str(count)))
+    return [f"{prefix}{number:0{width}}" for number in range(1, count + 1)]
+
+
+def _trait_effects(traits: np.ndarray) -> np.ndarray:
+    weights = np.zeros((len(TRAITS), len(CATEGORIES)))
+    for trait, category, sign in PLANTED_TRAITS:
+        weights[TRAITS.index(trait), CATEGORIES.index(category)] = sign * TRAIT_EFFECT
+    return traits @ weights
+
+
+def _gender_effects(male: np.ndarray, unfairness: float, everywhere: float) -> np.ndarray:
+    sizes = everywhere + unfairness * (np.array(CATEGORIES) == UNFAIR_CATEGORY)
+    return np.outer(male - 0.5, GENDER_EFFECT * sizes)
+
+
+def _draw_ads(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The ads' table, each ad's place in CATEGORIES, and how appealing it is."""
+    category = np.arange(count) * len(CATEGORIES) // count
+    place = np.arange(count) - np.searchsorted(category, category)
+    form = (place + category) % len(FORMATS)
+    pitch = rng.integers(len(PITCHES), size=count)
+    appeal = (
+        CATEGORY_APPEAL * rng.standard_normal(len(CATEGORIES))[category]
+        + AD_APPEAL * rng.standard_normal(count)
+        + np.array(FORMAT_APPEAL)[form]
+    )
+    ids = _ids("A", count, 3)
+    rows = [
+        _ad_row(ad, CATEGORIES[kind], FORMATS[shape], number, PITCHES[line])
+        for ad, kind, shape, number, line in zip(ids, category, form, place, pitch, strict=True)
+    ]
+    return (
+        pd.DataFrame(rows, columns=["ad", "category", "format", "image", "text", "labels"]),
+        category,
+        appeal,
+    )
+
+
+def _ad_row(ad: str, category: str, form: str, number: int, pitch: str) -> Sequence[str]:
+    icon, *products = PRODUCTS[category]
+    product = products[number % len(products)]
+    shown = ["text"] if form == "text" else [icon, "illustration" if form == "image" else "video"]
+    labels = LIST_SEPARATOR.join([product.lower(), *shown])
+    return ad, category, form, ad_image(ad), f"{product}. {pitch}.", labels
+
+
+def _ads_seen(people: int, ads: int, each: int, rng: np.random.Generator) -> np.ndarray:
+    """Each person's ads in turn, without repeats."""
+    if each == ads:
+        return np.tile(np.arange(ads), people)
+    # A stride that shares no factor with the number of ads visits no ad twice.
+    strides = np.flatnonzero(np.gcd(np.arange(ads), ads) == 1)
+    steps = rng.integers(ads, size=(people, 1)) + rng.choice(strides, size=(people, 1)) * np.arange(each)
+    return np.sort(rng.permutation(ads)[steps % ads], axis=1).ravel()
+
+
+def _stars(liking: np.ndarray) -> np.ndarray:
+    """Cut into stars so that their shares are those of ADS-16."""
+    cuts = np.quantile(liking, np.cumsum(STAR_SHARES)[:-1] / sum(STAR_SHARES))
+    return 1.0 + np.searchsorted(cuts, liking)
