@@ -1,0 +1,182 @@
+"""Usual column names, and the roles that they stand for."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from adscore.data.study import BFI_ITEMS, CAPTIONS, PICTURE_LABELS, PICTURES, TRAITS
+from adscore.errors import InputError
+
+STABILITY = "emotional_stability"
+"""Neuroticism with its scale turned round; see `adscore.data.scales`."""
+SAFE_SEARCH = ("adult", "spoof", "medical", "violence", "racy")
+
+# A role's own name comes first, then these in order: with `probability` and `y_pred`, the first is the score.
+_USUAL_NAMES = {
+    "person": "person_id user_id user uid customer_id participant_id participant respondent_id respondent "
+    "subject_id member_id visitor_id viewer_id entity_id customer",
+    "ad": "ad_id item_id item advert_id advert advertisement_id advertisement creative_id creative "
+    "product_id",
+    "category": "ad_category item_category product_category category_name category1 category_id",
+    "format": "ad_format ad_type creative_type",
+    "clicked": "click is_click is_clicked was_clicked label_value y_true label true_label ground_truth "
+    "actual target outcome y",
+    "rating": "stars star_rating ratings user_rating",
+    "score": "probability predicted_probability click_probability y_score y_prob y_proba y_pred_proba prob "
+    "proba p_click pctr predicted_ctr predicted_score model_score scores logit predicted_rating prediction "
+    "y_pred y_hat predicted pred predicted_label decision",
+    "raw_score": "",
+    "weight": "sample_weight row_weight",
+    "impressions": "impression_count n_impressions num_impressions impr imps",
+    "clicks": "click_count n_clicks num_clicks",
+    "age": "age_years age_in_years user_age",
+    "gender": "sex user_gender",
+    "openness": "openness_to_experience open_mindedness o_score ope",
+    "conscientiousness": "c_score",
+    "extraversion": "extroversion e_score",
+    "agreeableness": "a_score",
+    "neuroticism": "negative_emotionality n_score",
+    STABILITY: "",
+    **{item: f"bfi10_{n} bfi_{n:02} b5_{n}" for n, item in enumerate(BFI_ITEMS, 1)},
+    "image": "image_path image_file image_name ad_image img",
+    "text": "ad_text ad_copy ocr_text",
+    "labels": "image_labels",
+    "objects": "image_objects",
+    "faces": "face_count",
+    **{name: f"safe_search_{name}" for name in SAFE_SEARCH},
+    **dict.fromkeys((*CAPTIONS, *PICTURES, *PICTURE_LABELS), ""),
+}
+
+PERSON_ROLES = ("age", "gender", *TRAITS, STABILITY, *BFI_ITEMS, *CAPTIONS, *PICTURES, *PICTURE_LABELS)
+AD_ROLES = ("category", "format", "image", "text", "labels", "objects", "faces", *SAFE_SEARCH)
+# The roles that a mapping editor offers.
+PREDICTION_ROLES = (
+    *("person", "clicked", "score", "ad", "category", "format", "rating"),
+    *("weight", "impressions", "clicks", "raw_score", "age", "gender"),
+)
+STUDY_ROLES = (
+    *("person", "ad", "rating", "clicked", "category", "format", "image", "text"),
+    *("age", "gender", *TRAITS, STABILITY),
+)
+
+
+def key(name: object) -> str:
+    """A name without its case, spaces and punctuation: `User ID` and `userID` are one."""
+    return re.sub(r"[\W_]+", "", str(name).casefold()) or str(name).strip()
+
+
+def tidy(name: object) -> str:
+    """A name in lower case, with underscores between its words."""
+    return re.sub(r"\W+", "_", str(name).lower()).strip("_") or "column"
+
+
+_KEYS = {
+    role: [name.replace("_", "") for name in (role, *usual.split())] for role, usual in _USUAL_NAMES.items()
+}
+_ROLES = {name: role for role, names in _KEYS.items() for name in names}
+
+
+def role_of(name: object) -> str | None:
+    """The role that a column name usually has. A unit in brackets, as in `Age (years)`, is ignored."""
+    return _ROLES.get(_bare_key(name))
+
+
+def resolve(
+    names: Sequence[str],
+    columns: Mapping[str, str] | None = None,
+    *,
+    file: str,
+    roles: Collection[str] = tuple(_KEYS),
+) -> dict[str, str]:
+    """Our name for each of a table's columns, as {our name: the file's column}, in the file's order.
+
+    `columns` maps roles to the file's columns and wins over usual names; an empty string switches a role off.
+    Only `roles` are looked for under other names.
+
+    >>> resolve(["User ID", "y_true", "Home Country"], file="log.csv")
+    {'person': 'User ID', 'clicked': 'y_true', 'home_country': 'Home Country'}
+    """
+    chosen = {role: column and _named(column, role, names, file) for role, column in by_role(columns).items()}
+    free: dict[str, list[str]] = {}
+    for name in names:
+        if name not in chosen.values():
+            free.setdefault(_bare_key(name), []).append(name)
+    for role in roles:
+        if role not in chosen and (matches := next((free[k] for k in _KEYS[role] if k in free), None)):
+            chosen[role] = _only(matches, role, file)
+    if chosen.get("clicks") and not chosen.get("impressions") and "clicked" not in chosen:
+        chosen["clicked"] = chosen.pop("clicks")
+
+    mapping: dict[str, str] = {}
+    for name in names:
+        ours = [role for role, column in chosen.items() if column == name] or [tidy(name)]
+        while chosen.get(ours[0]) != name and (ours[0] in chosen or ours[0] in mapping):
+            ours = [f"other_{ours[0]}"]
+        mapping.update(dict.fromkeys(ours, name))
+    return mapping
+
+
+def by_role(columns: Mapping[str, str] | None) -> dict[str, str]:
+    """A user's mapping, with each role under its own name."""
+    for role in columns or {}:
+        if role_of(role) is None:
+            known = ", ".join(dict.fromkeys((*PREDICTION_ROLES, *STUDY_ROLES)))
+            raise InputError(f"'{role}' is not a role that a column can have. Choose from: {known}.")
+    return {str(role_of(role)): str(column or "") for role, column in (columns or {}).items()}
+
+
+def find(name: str, available: Iterable[str]) -> str:
+    """The column that a user means by `name`: its spelling in the file will do, as will any usual name.
+
+    >>> find("Sex", ["race", "gender"]), find("Race", ["race", "gender"])
+    ('gender', 'race')
+    """
+    columns = list(available)
+    role = "neuroticism" if role_of(name) == STABILITY else role_of(name)
+    for match in (name, tidy(name), *(column for column in columns if key(column) == key(name)), role):
+        if match is not None and match in columns:
+            return match
+    choices = ", ".join(column for column in columns if column not in ("person", "clicked", "score"))
+    raise InputError(
+        f"There is no column '{name}'. Available: {choices or 'none; add a column such as gender or age'}."
+    )
+
+
+def require(mapping: Mapping[str, str], *any_of: str, file: str, holds: str) -> None:
+    """Refuse a table that has none of the roles `any_of`."""
+    if not any(role in mapping for role in any_of):
+        raise InputError(
+            f"{file} has no '{any_of[0]}' column, which holds {holds}. Its columns are: "
+            f"{listed(mapping.values())}. Rename the right one to '{any_of[0]}', or map it to that role."
+        )
+
+
+def renamed(mapping: Mapping[str, str]) -> list[str]:
+    """A note on the columns that were read under another name, if any were."""
+    pairs = [f"'{theirs}' as {ours}" for ours, theirs in mapping.items() if key(ours) != key(theirs)]
+    return [f"Read {', '.join(pairs)}."] if pairs else []
+
+
+def listed(names: Iterable[object], most: int = 30) -> str:
+    """Names for a message, cut short where they are many or long."""
+    short = [str(name)[:60] for name in names]
+    return ", ".join(short[:most]) + (f" and {len(short) - most:,} more" if len(short) > most else "")
+
+
+def _bare_key(name: object) -> str:
+    return key(re.sub(r"[(\[](%|years?|yrs|[-−\d –/.]+|y(es)?/no?)[)\]]\s*$", "", str(name).lower()))
+
+
+def _named(column: str, role: str, names: Sequence[str], file: str) -> str:
+    matches = [column] if column in names else [name for name in names if key(name) == key(column)]
+    if not matches:
+        raise InputError(f"{file} has no column '{column}' to read as {role}. Choose from: {listed(names)}.")
+    return _only(matches, role, file)
+
+
+def _only(matches: list[str], role: str, file: str) -> str:
+    if len(matches) > 1:
+        raise InputError(
+            f"{file}: columns '{matches[0]}' and '{matches[1]}' could both be {role}. "
+            "Remove or rename one, or map the role to the right one."
+        )
+    return matches[0]

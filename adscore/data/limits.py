@@ -1,0 +1,32 @@
+"""The sizes past which input is refused, all well above real use."""
+
+from adscore.errors import InputError
+
+MB = 2**20
+MAX_UPLOAD_BYTES = 200 * MB
+MAX_TABLE_BYTES = 256 * MB
+"""One table that is read whole, after unpacking."""
+MAX_IMAGE_BYTES = 64 * MB
+MAX_UNPACKED_BYTES = 3072 * MB
+"""Everything in a study's archives; an inner zip counts both packed and unpacked."""
+MAX_ZIP_DEPTH = 3
+MAX_FILES = 100_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 50_000_000
+MAX_SHEET_CELLS = 20_000_000
+MAX_PIXELS = 64_000_000
+
+
+def check_bytes(size: int, limit: int, file: str, remedy: str) -> None:
+    """Refuse a file that holds more than `limit` bytes."""
+    if size > limit:
+        raise InputError(f"{file} holds more than the limit of {limit // MB:,} MB. {remedy}")
+
+
+def check_shape(rows: int, columns: int, file: str, limit: int = MAX_CELLS) -> None:
+    """Refuse a table with too many cells to hold in memory."""
+    if columns > MAX_COLUMNS or rows * columns > limit:
+        raise InputError(
+            f"{file} spans {rows:,} rows and {columns:,} columns, and the limit is {limit:,} cells in "
+            f"{MAX_COLUMNS:,} columns. Delete stray cells and the columns that are not needed."
+        )

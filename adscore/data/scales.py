@@ -1,0 +1,77 @@
+"""Answer scales: the click rule of ratings, and traits from reversed or single answers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.columns import STABILITY
+from adscore.data.study import BFI_ITEMS, TRAITS
+from adscore.errors import InputError
+
+BFI_KEY = {
+    "openness": ("bfi_10", "bfi_5"),
+    "conscientiousness": ("bfi_8", "bfi_3"),
+    "extraversion": ("bfi_6", "bfi_1"),
+    "agreeableness": ("bfi_2", "bfi_7"),
+    "neuroticism": ("bfi_9", "bfi_4"),
+}
+"""Each trait's plain item and reversed item."""
+
+
+def scale_of(low: float, high: float) -> tuple[float, float]:
+    """The smallest usual scale that holds answers from `low` to `high`.
+
+    >>> scale_of(2, 4), scale_of(1, 6.5), scale_of(-2, 1)
+    ((1.0, 5.0), (1.0, 7.0), (-2.0, 2.0))
+    """
+    if low < 0:
+        reach = float(math.ceil(max(-low, high)))
+        return -reach, reach
+    if high <= 1 and low < 1:
+        return 0.0, 1.0
+    top = next((top for top in (5, 7, 10, 100) if high <= top), math.ceil(high))
+    return float(low >= 1 and top <= 10), float(top)
+
+
+def click_rule(ratings: pd.Series, scale: tuple[float, float]) -> float:
+    """The lowest rating above the scale's midpoint."""
+    middle = scale[0] / 2 + scale[1] / 2
+    above = ratings[ratings > middle]
+    whole = (ratings.dropna() % 1 == 0).all()
+    return float(math.floor(middle) + 1 if whole or above.empty else above.min())
+
+
+def checked_click_rule(click_from: float) -> float:
+    """A click rule that a user gave."""
+    if not isinstance(click_from, int | float | np.number) or not math.isfinite(click_from):
+        raise InputError(f"The click rule must be a rating, such as 4, not '{click_from}'.")
+    return float(click_from)
+
+
+def add_traits(table: pd.DataFrame, like: pd.DataFrame | None = None) -> tuple[pd.DataFrame, list[str]]:
+    """The table with every trait that its other columns give, and notes on how.
+
+    `like` holds more people who answered on the same scales.
+    """
+    tables, notes = [table] if like is None else [table, like], []
+    if STABILITY in table and "neuroticism" not in table:
+        low, high = _shared_scale(tables, (*TRAITS, STABILITY))
+        table = table.assign(**{STABILITY: low + high - table[STABILITY]})
+        table = table.rename(columns={STABILITY: "neuroticism"})
+        notes.append(f"Neuroticism is emotional stability reversed, on a scale of {low:g} to {high:g}.")
+    scorable = [trait for trait in TRAITS if trait not in table and set(BFI_KEY[trait]) <= set(table)]
+    if scorable:
+        low, high = _shared_scale(tables, BFI_ITEMS)
+        low, high = (0, 4) if (low, high) == (0, 5) else (low, high)
+        for trait in scorable:
+            plain, reverse = BFI_KEY[trait]
+            table = table.assign(**{trait: (table[plain] + (low + high - table[reverse])) / 2})
+        notes.append(f"Scored {', '.join(scorable)} from BFI-10 answers on a scale of {low:g} to {high:g}.")
+    return table, notes
+
+
+def _shared_scale(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> tuple[float, float]:
+    ends = pd.Series([end for t in tables for n in names if n in t for end in (t[n].min(), t[n].max())])
+    return scale_of(ends.min(), ends.max()) if ends.notna().any() else (1.0, 5.0)

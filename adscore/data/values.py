@@ -1,0 +1,180 @@
+"""What a column's cells mean: labels, numbers, ids and attributes.
+
+Each function works on the distinct values, so it gives the same answer for a column as for those alone.
+A message names the row where the series' index is called `row`.
+"""
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
+
+from adscore.data.spelling import clean_all, plain_floats, read_numbers
+from adscore.errors import InputError
+
+MISSING = frozenset(
+    {"", "null", "(null)", "nan", "n/a", "n.a.", "#n/a", "<na>", "\\n", "(blank)", "-", "–", "—", "?", "."}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+"""In lower case, the cells that are missing in any column."""
+NO_NUMBER = MISSING | {"na", "none", "unknown", "missing", "--"}
+"""Missing among numbers and labels. In text, `None` can be an answer and `NA` a region."""
+_YES = ("yes", "y", "true", "t", "clicked", "click", "ja", "wahr", "oui", "vrai", "sí", "si", "verdadero")
+_NO = ("no", "n", "false", "f", "not clicked", "no click", "nein", "falsch", "non", "faux", "falso")
+_WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+
+
+def labels(series: pd.Series, column: str, file: str) -> pd.Series:
+    """Clicks as 0, 1 or NaN, from 0/1, −1/1, yes/no or true/false."""
+    remedy = "is not a click label. Use two values only: 1 and 0, yes and no, or true and false."
+    values = _floats(series, column, file, remedy, words=True)
+    other = (values != 0) & (values != 1) & ~np.isnan(values)
+    if other.any() and not (values == 0).any():
+        other &= values != -1
+        values = np.maximum(values, 0)
+    refuse(other, series, column, file, remedy)
+    return pd.Series(values, series.index, copy=False)
+
+
+def numbers(series: pd.Series, column: str, file: str) -> pd.Series:
+    """Finite numbers or NaN. Decimal commas and percentages are read; a column of yes and no is 1 and 0."""
+    values = _floats(series, column, file, "is not a number. Correct it, or leave the cell empty.")
+    refuse(np.isinf(values), series, column, file, "is infinite. Replace it with a finite number.")
+    return pd.Series(values, series.index, copy=False)
+
+
+def counts(series: pd.Series, column: str, file: str) -> pd.Series:
+    """Impressions or clicks: numbers from 0 up, in which `1,234` and `1.234` are both 1234."""
+    remedy = "is not a count. Use a number from 0 up."
+    values = _floats(series, column, file, remedy, whole=True)
+    refuse(np.isinf(values) | (values < 0), series, column, file, remedy)
+    return pd.Series(values, series.index, copy=False)
+
+
+def ids(series: pd.Series) -> pd.Series:
+    """Ids as categorical text: `007` stays `007`, and 7.0 is `7`.
+
+    `p1` is `P1`, unless an id such as `aB3` shows that case tells ids apart.
+    """
+    codes, texts = _distinct(series)
+    texts = texts.mask(_missing_text(texts))
+    lower, upper = texts.str.contains("[a-z]").any(), texts.str.contains("[A-Z]").any()
+    if lower and upper and not texts.str.contains(r"[a-z]\S*[A-Z]").any():
+        texts = _one_spelling(texts, codes)
+    return _categorical(texts, codes, series)
+
+
+def attribute(series: pd.Series, rows: np.ndarray | None = None) -> pd.Series:
+    """Numbers if every value is one (codes like `007` are not), else categorical text.
+
+    Spellings that differ in case or spaces become the commonest one. `rows` says how many rows each
+    element stands for, where `series` holds distinct values.
+    """
+    if is_integer_dtype(series) or is_float_dtype(series):
+        if isinstance(series.dtype, np.dtype) and not np.isinf(series.to_numpy()).any():
+            return series
+        return _narrow(series.to_numpy(float, na_value=np.nan), series)
+    codes, texts = _distinct(series)
+    known = texts.mask(texts.str.lower().isin(NO_NUMBER))
+    written = known.dropna()
+    digits = written.str.fullmatch(r"[-+−$€£¥ ]*[.,]?[0-9][-+0-9.,eE '’]*[%$€£¥]?")
+    if len(written) and digits.all() and not written.str.fullmatch("0[0-9]+|[0-9]{16,}").any():
+        values, _ = read_numbers(known.fillna(""))
+        if np.isfinite(values).sum() == len(written):
+            return _narrow(np.append(values, np.nan)[codes], series)
+    return _categorical(_one_spelling(texts.mask(_missing_text(texts)), codes, rows), codes, series)
+
+
+def text(series: pd.Series) -> pd.Series:
+    """Free text, tidied but otherwise as written."""
+    codes, texts = _distinct(series)
+    return _categorical(texts.mask(_missing_text(texts)), codes, series).astype("str")
+
+
+def refuse(bad: np.ndarray | pd.Series, series: pd.Series, column: str, file: str, problem: str) -> None:
+    """Raise an InputError that names the first `bad` cell, if there is one."""
+    if bad.any():
+        first = int(np.argmax(bad))
+        row = f", row {series.index[first]}" if series.index.name == "row" else ""
+        raise InputError(f"{file}, column '{column}'{row}: '{str(series.iloc[first])[:60]}' {problem}")
+
+
+def _floats(
+    series: pd.Series, column: str, file: str, remedy: str, *, words: bool = False, whole: bool = False
+) -> np.ndarray:
+    if is_integer_dtype(series) or is_float_dtype(series) or is_bool_dtype(series.dtype):
+        return series.to_numpy(float, na_value=np.nan)
+    is_text = isinstance(series.dtype, pd.StringDtype)
+    plain = plain_floats(series) if is_text else None
+    if plain is not None and not (whole and series.str.contains(".", regex=False).any()):
+        return plain
+    codes, texts = _distinct(series)
+    lower = texts.str.lower()
+    known = ~lower.isin(NO_NUMBER).to_numpy()
+    values, ambiguous = read_numbers(texts.where(known, ""), whole=whole)
+    is_word = lower.isin(_WORDS).to_numpy()
+    if is_word.any() and (words or np.isin(values[known & ~is_word], (0, 1)).all()):
+        values = np.where(is_word, lower.map(_WORDS).to_numpy(float), values)
+    refuse(np.append(known & np.isnan(values), False)[codes], series, column, file, remedy)
+    unclear = "could have a decimal comma or a thousands mark. Use decimal points and no thousands marks."
+    refuse(np.append(ambiguous, False)[codes], series, column, file, unclear)
+    return np.append(values, np.nan)[codes]
+
+
+def _distinct(series: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each row's place among the distinct values, or -1, and those values as tidy text."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes, distinct = series.cat.codes.to_numpy(), series.cat.categories
+        used = np.zeros(len(distinct) + 1, bool)
+        used[codes] = True
+        if not used[:-1].all():
+            codes, distinct = np.append(np.cumsum(used[:-1]) - 1, -1)[codes], distinct[used[:-1]]
+    else:
+        try:
+            codes, distinct = pd.factorize(series)
+        except (TypeError, NotImplementedError):  # cells that are lists
+            codes, distinct = pd.factorize(series.astype(object).map(_written, na_action="ignore"))
+    if not isinstance(distinct.dtype, pd.StringDtype) and not is_integer_dtype(distinct):
+        distinct = [_written(value) for value in distinct]
+    return codes, clean_all(pd.Series(distinct).astype("str"))
+
+
+def _written(value: object) -> str:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    if isinstance(value, list | tuple | np.ndarray):
+        return " | ".join(map(_written, value))
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def _missing_text(texts: pd.Series) -> pd.Series:
+    """`NA` is missing, except beside codes such as `EU` or `APAC`."""
+    missing, na = texts.str.lower().isin(MISSING), texts == "NA"
+    if na.any() and not texts[~missing & ~na].str.fullmatch("[A-Z]{2}|APAC|EMEA|LATAM").any():
+        return missing | na
+    return missing
+
+
+def _one_spelling(texts: pd.Series, codes: np.ndarray, rows: np.ndarray | None = None) -> pd.Series:
+    folded = texts.str.lower()
+    if folded.nunique() == texts.nunique():
+        return texts
+    uses = np.bincount(codes.astype(np.intp) + 1, rows, len(texts) + 1)[1:]
+    spellings = pd.DataFrame({"folded": folded, "text": texts, "uses": uses, "shouts": texts.str.isupper()})
+    spellings["shouts"] &= texts.str.len() > 3
+    totals = spellings.groupby(["folded", "shouts", "text"], as_index=False)["uses"].sum()
+    best = totals.sort_values("uses", ascending=False, kind="stable").drop_duplicates("folded")
+    return folded.map(best.set_index("folded")["text"]).astype("str")
+
+
+def _categorical(texts: pd.Series, codes: np.ndarray, like: pd.Series) -> pd.Series:
+    places, names = pd.factorize(texts, sort=True)
+    small = np.append(places, -1).astype(np.min_scalar_type(-len(names) - 2))
+    return pd.Series(pd.Categorical.from_codes(small[codes], names, validate=False), like.index, copy=False)
+
+
+def _narrow(values: np.ndarray, like: pd.Series) -> pd.Series:
+    """Integers where every value is one; an infinite value is missing."""
+    whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
+    return pd.Series(
+        values.astype(np.int64) if whole else np.where(np.isinf(values), np.nan, values), like.index
+    )
