@@ -1,0 +1,97 @@
+"""A table of people or ads becomes a block, by encoders that see the training rows alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.groups import AGE_BANDS, band_names
+from adscore.data.study import split_list
+from adscore.features.block import Block, Column
+from adscore.features.sources import Source
+from adscore.features.text import TextEncoder, Tokens, read_text
+
+MAX_VALUES = 60
+"""A column keeps this many of its commonest values or list items."""
+MAX_DEVIATIONS = 4.0
+"""A number further than this many standard deviations from the mean counts as this far."""
+
+Parsed = dict[Source, Any]
+
+
+def parse(table: pd.DataFrame, sources: Sequence[Source], embedding: str) -> Parsed:
+    """Each source's cells as numbers, tokens or vectors. No cell's result depends on another row."""
+    return {source: _parse(table[source.name], source, embedding) for source in sources}
+
+
+def _parse(cells: pd.Series, source: Source, embedding: str) -> Tokens | np.ndarray:
+    if source.kind == "embedding":
+        return read_text(cells, embedding)
+    if source.kind == "list":
+        return Tokens.of([split_list(cell) for cell in cells])
+    if source.kind == "count":
+        return np.log1p([len(split_list(cell)) or np.nan for cell in cells])
+    if source.kind == "number":
+        return cells.to_numpy(float, na_value=np.nan)
+    if source.name == "age" and pd.api.types.is_numeric_dtype(cells):
+        bands = band_names("age", AGE_BANDS)
+        return Tokens.of([[] if pd.isna(age) else [bands[np.searchsorted(AGE_BANDS, age)]] for age in cells])
+    return Tokens.of([[] if pd.isna(cell) else [str(cell)] for cell in cells])
+
+
+class NumberEncoder:
+    """Standardises a number. One that never varied in training gives no column."""
+
+    def __init__(self, numbers: np.ndarray, rows: np.ndarray) -> None:
+        known = numbers[rows][np.isfinite(numbers[rows])]
+        varies = len(known) > 1 and known.min() < known.max()
+        self.mean, self.deviation = (known.mean(), known.std()) if varies else (0.0, 1.0)
+        self.labels = [""] if varies else []
+
+    def __call__(self, numbers: np.ndarray) -> np.ndarray:
+        standard = np.clip((numbers - self.mean) / self.deviation, -MAX_DEVIATIONS, MAX_DEVIATIONS)
+        return np.nan_to_num(standard)[:, None][:, : len(self.labels)]
+
+
+class TokenEncoder:
+    """A 0/1 column for each value that is common enough in training."""
+
+    def __init__(self, tokens: Tokens, rows: np.ndarray, at_least: int) -> None:
+        self.vocabulary = tokens.common(rows, at_least, MAX_VALUES)
+        self.labels = list(self.vocabulary)
+
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        return tokens.table(self.vocabulary)
+
+
+class Encoder:
+    """All the encoders of one table, fitted on the given rows."""
+
+    def __init__(self, parsed: Parsed, rows: np.ndarray) -> None:
+        self.parts = {source: _fit(source, cells, rows) for source, cells in parsed.items()}
+        self.columns = tuple(
+            Column(source.group, source.name, source.kind, _name(source, label))
+            for source, part in self.parts.items()
+            for label in part.labels
+        )
+
+    def __call__(self, parsed: Parsed, ids: np.ndarray) -> Block:
+        """The block of a parsed table, whose rows have the given ids."""
+        parts = [part(parsed[source]) for source, part in self.parts.items()]
+        return Block(np.hstack([np.empty((len(ids), 0)), *parts]), self.columns, ids)
+
+
+def _fit(source: Source, cells: Any, rows: np.ndarray) -> NumberEncoder | TokenEncoder | TextEncoder:
+    if source.kind == "embedding":
+        return TextEncoder(cells, rows)
+    if isinstance(cells, Tokens):
+        return TokenEncoder(cells, rows, at_least=1 if source.group == "category" else 2)
+    return NumberEncoder(cells, rows)
+
+
+def _name(source: Source, label: str) -> str:
+    name = source.name.replace("_", " ")
+    if source.kind == "count":
+        return f"number of {name} listed"
+    return f"{name}: {label}" if label else name

@@ -1,0 +1,81 @@
+"""The feature groups, and which columns of a study feed each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from adscore.data.study import CAPTIONS, PICTURE_LABELS, Study
+from adscore.errors import InputError
+from adscore.features.block import Kind
+
+FEATURE_GROUPS = {
+    "demographics": "Each person's single-valued attributes, such as age, gender and country.",
+    "preferences": "The lists of what each person likes, and how long each list is.",
+    "personality": "The Big Five traits.",
+    "pictures": "The captions of each person's liked and disliked pictures, and what the pictures show.",
+    "category": "Each ad's category and format.",
+    "content": "Each ad's text, labels, objects, faces and safe-search ratings.",
+}
+AD_GROUPS = ("category", "content")
+_AD_LISTS = ("labels", "objects")
+_AD_VALUES = ("faces", "adult", "spoof", "medical", "violence", "racy")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A column of the study, and one way in which it becomes features."""
+
+    group: str
+    name: str
+    kind: Kind
+
+
+def available_groups(study: Study) -> list[str]:
+    """The feature groups that a study has columns for."""
+    present = {source.group for source in _all_sources(study)}
+    return [group for group in FEATURE_GROUPS if group in present]
+
+
+def choose_sources(study: Study, features: Sequence[str] | None, drop: Sequence[str]) -> list[Source]:
+    """The sources of the groups in `features` (all, for None), without the columns in `drop`."""
+    groups = [features] if isinstance(features, str) else FEATURE_GROUPS if features is None else features
+    dropped = [drop] if isinstance(drop, str) else drop
+    for group in groups:
+        if group not in FEATURE_GROUPS:
+            raise InputError(
+                f"There is no feature group '{group}'. Choose from: {', '.join(FEATURE_GROUPS)}."
+            )
+    for name in dropped:
+        if name not in study.people and name not in study.ads:
+            choices = ", ".join([*study.attributes, *study.traits])
+            raise InputError(f"{study.name} has no column '{name}' to leave out. Choose from: {choices}.")
+    return [source for source in _all_sources(study) if source.group in groups and source.name not in dropped]
+
+
+def _all_sources(study: Study) -> list[Source]:
+    people, ads = study.people, study.ads
+    of_people = [
+        *(Source("demographics", name, _kind(people[name])) for name in study.attributes),
+        *(Source("preferences", name, "list") for name in study.preferences),
+        *(Source("preferences", name, "count") for name in study.preferences),
+        *(Source("personality", name, "number") for name in study.traits),
+        *(Source("pictures", name, "embedding") for name in CAPTIONS),
+        *(Source("pictures", name, "list") for name in PICTURE_LABELS),
+    ]
+    if Source("demographics", "age", "number") in of_people:
+        of_people.append(Source("demographics", "age", "onehot"))
+    of_ads = [
+        *(Source("category", name, "onehot") for name in ("category", "format")),
+        Source("content", "text", "embedding"),
+        *(Source("content", name, "list") for name in _AD_LISTS),
+        *(Source("content", name, _kind(ads[name])) for name in _AD_VALUES if name in ads),
+    ]
+    return [source for source in of_people if source.name in people] + [
+        source for source in of_ads if source.name in ads
+    ]
+
+
+def _kind(values: pd.Series) -> Kind:
+    numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+    return "number" if numeric else "onehot"

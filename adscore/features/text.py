@@ -1,0 +1,100 @@
+"""Text as vectors: by its words, or by a pretrained sentence model."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+EMBEDDINGS = {
+    "words": "Weighted word counts (TF-IDF), reduced to their main directions. Needs no download.",
+    "pretrained": "A pretrained sentence model, which knows related words. Needs an optional extra.",
+}
+DIMENSIONS = 12
+MAX_WORDS = 600
+_WORD = re.compile(r"\w\w+")
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """Which tokens each row holds. Reading them learns nothing, so it is done once for all folds."""
+
+    present: sparse.csr_array
+    vocabulary: pd.Index
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]]) -> "Tokens":
+        """The tokens of each row, counted once."""
+        distinct = [sorted(set(row)) for row in rows]
+        codes, vocabulary = pd.factorize(np.array([*chain.from_iterable(distinct)], object), sort=True)
+        starts = np.cumsum([0, *map(len, distinct)])
+        present = sparse.csr_array((np.ones(len(codes)), codes, starts), (len(rows), len(vocabulary)))
+        return cls(present, pd.Index(vocabulary, dtype=object))
+
+    def common(self, rows: np.ndarray, at_least: int, at_most: int) -> pd.Index:
+        """The `at_most` commonest tokens that `at_least` of the given rows hold, in alphabetical order."""
+        chosen = np.zeros(self.present.shape[0])
+        chosen[rows] = 1
+        counts = chosen @ self.present
+        order = np.argsort(-counts, kind="stable")[:at_most]
+        return self.vocabulary[np.sort(order[counts[order] >= at_least])]
+
+    def table(self, vocabulary: pd.Index) -> np.ndarray:
+        """A 0/1 column for each token of `vocabulary`."""
+        columns = vocabulary.get_indexer(self.vocabulary)[self.present.indices]
+        rows = np.repeat(np.arange(self.present.shape[0]), np.diff(self.present.indptr))
+        table = np.zeros((self.present.shape[0], len(vocabulary)))
+        table[rows[columns >= 0], columns[columns >= 0]] = 1
+        return table
+
+
+def read_text(cells: pd.Series, embedding: str) -> Tokens | np.ndarray:
+    """Each cell's words, or its pretrained vector (zeros for an empty cell)."""
+    texts = ["" if pd.isna(cell) else str(cell).strip() for cell in cells]
+    if embedding == "words":
+        return Tokens.of([_WORD.findall(text.casefold()) for text in texts])
+    from adscore.media.sentences import embed
+
+    return np.asarray(embed(texts), float) * np.array([bool(text) for text in texts])[:, None]
+
+
+def main_directions(centred: np.ndarray, at_most: int | None = None) -> np.ndarray:
+    """The principal axes of a matrix's rows, as unit columns, strongest first; flat ones are left out."""
+    wide = centred.shape[0] < centred.shape[1]
+    spread, axes = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    kept = np.flatnonzero(spread > max(1e-9 * spread.max(initial=0), 1e-12))[::-1][:at_most]
+    return centred.T @ axes[:, kept] / np.sqrt(spread[kept]) if wide else axes[:, kept]
+
+
+class TextEncoder:
+    """Reduces texts to the main directions of the training texts. An empty text gets the mean, 0."""
+
+    def __init__(self, texts: Tokens | np.ndarray, rows: np.ndarray) -> None:
+        if isinstance(texts, Tokens):
+            self.words = texts.common(rows, 2, MAX_WORDS)
+            self.rarity = 1 + np.log(len(rows) / texts.table(self.words)[rows].sum(axis=0))
+        vectors = self._vectors(texts)[rows]
+        vectors = vectors[vectors.any(axis=1)]
+        self.centre = vectors.sum(axis=0) / max(len(vectors), 1)
+        axes = main_directions(vectors - self.centre, DIMENSIONS)
+        length = np.sqrt(np.square((vectors - self.centre) @ axes).sum() / max(len(vectors), 1))
+        self.axes = axes / (length or 1)
+        self.labels = [f"theme {number + 1}" for number in range(axes.shape[1])]
+        if isinstance(texts, Tokens):
+            words = self.words.to_numpy()[np.argsort(-np.abs(axes.T), axis=1)[:, :3]]
+            self.labels = [
+                f"{label} ({', '.join(top)})" for label, top in zip(self.labels, words, strict=True)
+            ]
+
+    def __call__(self, texts: Tokens | np.ndarray) -> np.ndarray:
+        vectors = self._vectors(texts)
+        return (vectors @ self.axes - self.centre @ self.axes) * vectors.any(axis=1, keepdims=True)
+
+    def _vectors(self, texts: Tokens | np.ndarray) -> np.ndarray:
+        if not isinstance(texts, Tokens):
+            return texts
+        weighted = texts.table(self.words) * self.rarity
+        return weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)

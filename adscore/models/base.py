@@ -1,0 +1,86 @@
+"""The interface that every person × ad model offers."""
+
+from abc import ABC, abstractmethod
+from numbers import Real
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from adscore.errors import InputError
+from adscore.models.data import Data, check_choice
+
+
+class Setting(NamedTuple):
+    """A positive hyperparameter: its default (an int if it is whole), and the range that tuning searches."""
+
+    default: float
+    low: float
+    high: float
+
+
+class Model(ABC):
+    """Learns from responses, then gives click probabilities and predicted stars."""
+
+    SETTINGS: ClassVar[dict[str, Setting]] = {}
+
+    def __init__(self, seed: int = 0, **settings: float) -> None:
+        for name, value in settings.items():
+            check_choice("setting", name, self.SETTINGS)
+            if not isinstance(value, Real) or not 0 < value < np.inf:
+                raise InputError(f"The setting `{name}` must be a number above 0, not {value}.")
+        self.seed = seed
+        self.settings = {name: settings.get(name, setting.default) for name, setting in self.SETTINGS.items()}
+
+    def fit(self, data: Data) -> Self:
+        """Learn from weighted responses."""
+        weight = data.weight
+        if weight.shape != data.clicked.shape or not np.isfinite(weight).all() or weight.min() < 0:
+            raise InputError("Give one sample weight for each response: a finite number, 0 or more.")
+        if not weight.any():
+            raise InputError("Every sample weight is 0. Give some responses a weight above 0.")
+        self._fit(data if weight.all() else data.take(np.flatnonzero(weight)))
+        rated = np.isfinite(data.rating) & (weight > 0)
+        self._stars = _Stars(data, self.probability(data), rated) if rated.any() else None
+        return self
+
+    @abstractmethod
+    def _fit(self, data: Data) -> None:
+        """Learn the click probabilities from responses whose weights are all above 0."""
+
+    @abstractmethod
+    def probability(self, data: Data) -> np.ndarray:
+        """The chance of a click for each person and ad paired in `data`, whose outcomes are not read."""
+
+    def stars(self, probability: np.ndarray) -> np.ndarray:
+        """The rating expected at each click probability; NaN if the training data had no ratings."""
+        return self._stars(probability) if self._stars else np.full(len(probability), np.nan)
+
+
+class _Stars:
+    """The expected rating: that of a click and that of no click, each a line in the probability, mixed."""
+
+    def __init__(self, data: Data, probability: np.ndarray, rated: np.ndarray) -> None:
+        self.range = data.rating[rated].min(), data.rating[rated].max()
+        self.lines = []
+        for outcome in (0, 1):
+            rows = rated & (data.clicked == outcome)
+            rows = np.flatnonzero(rows if rows.any() else rated)
+            chance, rating, weight = probability[rows], data.rating[rows], data.weight[rows]
+            centre, level = weight @ chance / weight.sum(), weight @ rating / weight.sum()
+            leverage = weight * (chance - centre)
+            slope = max(leverage @ rating / (leverage @ (chance - centre) + 1), 0)
+            self.lines.append((level - slope * centre, slope))
+
+    def __call__(self, probability: np.ndarray) -> np.ndarray:
+        unclicked, clicked = (start + slope * probability for start, slope in self.lines)
+        return np.clip(unclicked + probability * (clicked - unclicked), *self.range)
+
+
+def sigmoid(logit: np.ndarray) -> np.ndarray:
+    """Log-odds as probabilities, never exactly 0 or 1."""
+    return 1 / (1 + np.exp(-np.clip(logit, -30, 30)))
+
+
+def click_rate(data: Data) -> float:
+    """The weighted share of clicks, kept off 0 and 1 by half a response each way."""
+    return float((data.weight @ data.clicked + 0.5) / (data.weight.sum() + 1))

@@ -1,0 +1,27 @@
+"""The models by name."""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from adscore.models.base import Model
+from adscore.models.data import check_choice
+
+MODELS = {
+    "kernel": "Learns keenness and tastes from similar people, trusting features as far as they earn it.",
+    "logistic": "Logistic regression on the ad, the person's features, and those features by ad category.",
+    "boosting": "Gradient-boosted trees on the person's and the ad's features.",
+    "network": "The fairness report's neural network, with dense layers of 20 and 10 units.",
+    "popularity": "Gives everyone the ads that most people click: the baseline to beat.",
+}
+DEFAULT_MODEL = "kernel"
+
+
+def model_class(name: str) -> type[Model]:
+    """The class of a model. Its module loads now, so that only those who need scikit-learn wait for it."""
+    check_choice("model", name, MODELS)
+    return getattr(import_module(f"adscore.models.{name}"), name.capitalize())
+
+
+def new_model(name: str, seed: int = 0, settings: Mapping[str, float] | None = None) -> Model:
+    """A model that has not been fitted."""
+    return model_class(name)(seed, **(settings or {}))

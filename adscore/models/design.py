@@ -1,0 +1,146 @@
+"""The design matrix of a person × ad regression, as an operator that is never written out.
+
+log-odds = intercept + the ad's term + the person's terms. A term maps features, and the identity of
+those seen in training, to a shift. A person has one term for keenness and one for each facet of ads.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from adscore.features.block import Block
+from adscore.models.base import click_rate, sigmoid
+from adscore.models.data import Data
+
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From every response's log-odds to a loss, summed over responses, and its gradient in those log-odds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Facet:
+    """A way in which ads differ and tastes may follow, such as category."""
+
+    columns: np.ndarray
+    """Its one-hot columns in the ads' block."""
+    loadings: np.ndarray
+    """A row for each of those columns, and a last one for ads that have none of them."""
+
+    def levels(self, ads: Block) -> np.ndarray:
+        """Each ad's row of `loadings`."""
+        return np.column_stack([ads.values[:, self.columns], np.full(len(ads), 0.5)]).argmax(axis=1)
+
+
+EVERY_AD = Facet(np.empty(0, int), np.ones((1, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One sum in the log-odds, scaled so that each of its coefficients has a standard normal prior."""
+
+    centre: np.ndarray
+    basis: np.ndarray
+    """From centred features to uncorrelated directions."""
+    ids: np.ndarray
+    """The people or ads that have an effect of their own."""
+    own: float
+    """The standard deviation of those effects."""
+    facet: Facet = EVERY_AD
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of its coefficients: directions then own effects, by the facet's loadings."""
+        return self.basis.shape[1] + len(self.ids), self.facet.loadings.shape[1]
+
+
+class _Side:
+    """A term applied to one block."""
+
+    def __init__(self, term: Term, block: Block) -> None:
+        self.term = term
+        self.x = (block.values - term.centre) @ term.basis
+        places = block.positions_in(term.ids)
+        self.known = np.flatnonzero(places >= 0)
+        self.places = places[self.known] + self.x.shape[1]
+
+    def forward(self, coefficients: np.ndarray) -> np.ndarray:
+        table = self.x @ coefficients[: self.x.shape[1]]
+        table[self.known] += self.term.own * coefficients[self.places]
+        return table
+
+    def backward(self, table: np.ndarray, power: int) -> np.ndarray:
+        sums = np.zeros(self.term.shape)
+        sums[: self.x.shape[1]] = (self.x if power == 1 else self.x**power).T @ table
+        sums[self.places] = self.term.own**power * table[self.known]
+        return sums.ravel()
+
+
+class Design:
+    """The linear map from coefficients to the log-odds of the responses in `data`."""
+
+    def __init__(self, ad_term: Term, person_terms: Sequence[Term], data: Data) -> None:
+        self._ads = _Side(ad_term, data.ads)
+        self._people = [_Side(term, data.people) for term in person_terms]
+        levels = np.column_stack([term.facet.levels(data.ads) for term in person_terms])
+        kinds, kind = np.unique(levels, axis=0, return_inverse=True)
+        self._loadings = [term.facet.loadings[kinds[:, at]] for at, term in enumerate(person_terms)]
+        self._ad, self._cell = data.ad, data.person * len(kinds) + kind[data.ad]
+        self._table = len(data.people), len(kinds)
+        self._ends = np.cumsum([1, *(np.prod(term.shape) for term in [ad_term, *person_terms])])
+        self.penalty = np.ones(self._ends[-1])
+        """The loss gains `penalty @ coefficients**2 / 2`. The first coefficient is the intercept."""
+        self.penalty[0] = 0.01
+
+    def matvec(self, coefficients: np.ndarray) -> np.ndarray:
+        """X @ coefficients: the log-odds of each response."""
+        intercept, of_ads, *of_people = np.split(coefficients, self._ends[:-1])
+        table = np.zeros(self._table)
+        for side, part, loadings in zip(self._people, of_people, self._loadings, strict=True):
+            table += side.forward(part.reshape(side.term.shape)) @ loadings.T
+        return (intercept + self._ads.forward(of_ads))[self._ad] + table.ravel()[self._cell]
+
+    def rmatvec(self, values: np.ndarray, power: int = 1) -> np.ndarray:
+        """X.T @ values, for one value a response. With `power=2`, X is squared first."""
+        by_ad = np.bincount(self._ad, values, len(self._ads.x))[:, None]
+        table = np.bincount(self._cell, values, np.prod(self._table)).reshape(self._table)
+        of_people = (
+            side.backward(table @ loadings**power, power)
+            for side, loadings in zip(self._people, self._loadings, strict=True)
+        )
+        return np.concatenate([[by_ad.sum()], self._ads.backward(by_ad, power), *of_people])
+
+
+def solve(
+    design: Design,
+    data: Data,
+    extra: Loss | None = None,
+    start: np.ndarray | None = None,
+    tolerance: float = 0.05,
+    iterations: int = 200,
+) -> np.ndarray:
+    """The coefficients that minimise the summed, weighted log loss + the penalty + `extra`.
+
+    It stops when no coefficient is more than about `tolerance` standard errors from its optimum.
+    """
+    rate = click_rate(data)
+    if start is None:
+        start = np.zeros(len(design.penalty))
+        start[0] = np.log(rate / (1 - rate))
+    step = 1 / np.sqrt(design.rmatvec(data.weight * rate * (1 - rate), power=2) + design.penalty)
+    sign = 2 * data.clicked - 1
+    pull = data.weight * sign
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        coefficients = scaled * step
+        logit = design.matvec(coefficients)
+        right = sigmoid(sign * logit)
+        loss, slope = -data.weight @ np.log(right), pull * (right - 1)
+        if extra:
+            more, more_slope = extra(logit)
+            loss, slope = loss + more, slope + more_slope
+        shrink = design.penalty * coefficients
+        return loss + shrink @ coefficients / 2, (design.rmatvec(slope) + shrink) * step
+
+    options = {"gtol": tolerance, "ftol": 1e-12, "maxiter": iterations, "maxcor": 6}
+    return minimize(objective, start / step, jac=True, method="L-BFGS-B", options=options).x * step

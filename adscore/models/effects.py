@@ -1,0 +1,60 @@
+"""How much ads, people and people's tastes vary, before any feature is used."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adscore.models.base import click_rate, sigmoid
+from adscore.models.data import Data
+
+MIN_VARIANCE = 0.01
+
+
+@dataclass(eq=False)
+class Effect:
+    """A table of shifts in the log-odds: a row for each ad or person, a column for each level of a facet."""
+
+    cell: np.ndarray
+    """Each response's place in the flattened table."""
+    values: np.ndarray
+    information: np.ndarray
+    """The precision with which the responses measure each cell."""
+    variance: float
+
+    @classmethod
+    def empty(cls, row: np.ndarray, rows: int, level: np.ndarray | int = 0, levels: int = 1) -> "Effect":
+        """No shifts yet, for responses that fall in the given row and level."""
+        zeros = np.zeros((rows, levels))
+        return cls(row * levels + level, zeros, zeros, 1.0 if levels == 1 else 0.3)
+
+    @property
+    def precision(self) -> np.ndarray:
+        """The precision of each cell as evidence about features, with the cell's own variation as noise."""
+        return self.information / (1 + self.variance * self.information)
+
+    def update(self, residual: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """Take a Newton step, re-estimate the variance, and return each response's change in log-odds."""
+        shape, size = self.values.shape, self.values.size
+        self.information = np.bincount(self.cell, curvature, size).reshape(shape)
+        evidence = np.bincount(self.cell, residual, size).reshape(shape) + self.information * self.values
+        free = 1 - 1 / shape[1] if shape[1] > 1 else 1  # a person's mean taste belongs to their keenness
+        for _ in range(2):
+            values = evidence / (self.information + 1 / self.variance)
+            determined = free * self.variance * self.precision.sum()
+            self.variance = max((np.square(values).sum() + 0.1) / (determined + 1), MIN_VARIANCE)
+        step = np.clip(evidence / (self.information + 1 / self.variance) - self.values, -2, 2)
+        self.values = self.values + step
+        return step.ravel()[self.cell]
+
+
+def fit_effects(data: Data, effects: list[Effect], sweeps: int) -> None:
+    """Fit the effects in turn, each on what the others leave."""
+    rate = click_rate(data)
+    logit = np.full(len(data), np.log(rate / (1 - rate)))
+    for _ in range(sweeps):
+        for effect in effects:
+            chance = sigmoid(logit)
+            logit += effect.update(data.weight * (data.clicked - chance), data.weight * chance * (1 - chance))
+        for effect in effects:
+            if effect.values.shape[1] == 1:  # a shift shared by every row is the intercept's
+                effect.values = effect.values - effect.values.mean()
