@@ -1,0 +1,115 @@
+"""Infinite feature selection (Roffo, Melzi and Cristani, 2015)."""
+
+import math
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from adscore.errors import InputError
+
+DECAY = 0.9
+"""Each further step of a path counts this much less, so that the sum over all paths converges."""
+
+
+class InfFS(SelectorMixin, BaseEstimator):
+    """Keep the `share` of features that lie on the heaviest paths of a graph of features.
+
+    An edge is heavy when one of its features varies a lot (weight `alpha`) and when the two are
+    uncorrelated (weight `1 - alpha`). Pure noise does both, so it ranks high. With `supervised`,
+    Fisher scores against `y` take the place of variation. `y` holds class labels or numbers, in
+    one column or several, with NaN where unknown. Constant features are never kept.
+
+    After `fit`, `scores_` holds each feature's score, `ranking_` its place (1 is best) and
+    `support_` whether it is kept.
+
+    >>> X = [[0, 5, 0], [1, 5, 1], [0, 5, 1], [1, 5, 0]]
+    >>> InfFS(share=0.5, supervised=True).fit(X, [0, 1, 1, 0]).support_
+    array([False, False,  True])
+    """
+
+    def __init__(self, share: float = 0.75, alpha: float = 0.5, supervised: bool = False) -> None:
+        self.share = share
+        self.alpha = alpha
+        self.supervised = supervised
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Rank the features of `X`."""
+        check_settings(self.share, self.alpha)
+        features = validate_data(self, X, dtype=np.float64)
+        spans = np.ptp(features, axis=0)
+        varying = spans > 0
+        scaled = (features - features.min(axis=0))[:, varying] / spans[varying]
+        merit = _fisher(scaled, _targets(y, len(scaled))) if self.supervised else scaled.std(axis=0)
+
+        self.scores_ = np.zeros(len(spans))
+        if varying.any():
+            self.scores_[varying] = _path_sums(_graph(scaled, merit, self.alpha))
+        # Rounded, so that equal features keep their order whatever the last bits of their scores.
+        self.ranking_ = np.lexsort((-self.scores_.round(9), ~varying)).argsort() + 1
+        self.support_ = self.ranking_ <= math.ceil(round(self.share * varying.sum(), 9))
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.supervised
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def check_settings(share: Any, alpha: Any) -> None:
+    """Refuse settings that Inf-FS cannot use."""
+    if not (isinstance(share, Real) and 0 < float(share) <= 1):
+        raise InputError(f"The share of features to keep must be above 0 and at most 1, not {share}.")
+    if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
+        raise InputError(f"Inf-FS's alpha must be from 0 to 1, not {alpha}.")
+
+
+def _graph(scaled: np.ndarray, merit: np.ndarray, alpha: float) -> np.ndarray:
+    spread = np.ptp(merit)
+    merit = (merit - merit.min()) / spread if spread > 1e-12 else np.zeros_like(merit)
+    spearman = np.corrcoef(rankdata(scaled, axis=0), rowvar=False)
+    return alpha * np.maximum.outer(merit, merit) + (1 - alpha) * (1 - np.abs(spearman))
+
+
+def _path_sums(graph: np.ndarray) -> np.ndarray:
+    """The row sums of (I − rA)⁻¹ − I: the weight of all paths that start at each feature."""
+    radius = np.linalg.eigvalsh(graph)[-1]
+    if radius < 1e-12:
+        return np.zeros(len(graph))
+    return np.linalg.solve(np.eye(len(graph)) - DECAY / radius * graph, np.ones(len(graph))) - 1
+
+
+def _targets(y: ArrayLike | None, rows: int) -> np.ndarray:
+    """`y` as columns of numbers. One column of labels becomes one column a class."""
+    if y is None:
+        raise InputError("Supervised InfFS requires y to be passed, but the target y is None.")
+    targets = np.asarray(y)
+    if len(targets) != rows:
+        raise InputError(f"X has {rows} rows and y has {len(targets)}. Give one target a row.")
+    if targets.ndim == 1 and targets.dtype.kind != "f":
+        return (targets[:, None] == np.unique(targets)).astype(float)
+    return targets.astype(float).reshape(rows, -1)
+
+
+def _fisher(scaled: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Fisher scores F, as F / (1 + F) so that no one feature dwarfs the rest, summed over targets.
+
+    For two classes that is the squared correlation, which also serves a numeric target.
+    """
+    known = ~np.isnan(targets)
+    counts = np.maximum(known.sum(axis=0), 1)
+    centred = np.nan_to_num(targets - np.nansum(targets, axis=0) / counts)
+    scaled = scaled - scaled.mean(axis=0)
+    squares = ((scaled**2).T @ known - (scaled.T @ known) ** 2 / counts) * (centred**2).sum(axis=0)
+    return ((scaled.T @ centred) ** 2 / np.where(squares > 1e-12, squares, np.inf)).sum(axis=1)

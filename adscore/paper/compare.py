@@ -1,0 +1,124 @@
+"""Does personality improve recommendations? The paper's experiment, end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+
+from adscore.data.study import Study
+from adscore.errors import InputError
+from adscore.features.inffs import InfFS, check_settings
+from adscore.paper import wording
+from adscore.paper.fold import ARMS, Fold, fit_fold
+from adscore.paper.inputs import Inputs, prepare
+from adscore.paper.measure import HeldOut, category_table, curve_table, gain_table, measure
+from adscore.paper.published import published_table
+from adscore.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Three models with and without the Big Five, on held-out people."""
+
+    headline: str
+    table: pd.DataFrame
+    """By `task`, `model` and `metric`: `without_b5`, `with_b5`, `gain` (positive when B5 is better), `low`,
+    `high`, `p`, `p_paper`, `baseline` (no features), `folds` (with a value) and `primary` (LR's AUC)."""
+    categories: pd.DataFrame
+    """The same by `category` too, without `primary`, with `p_adjusted` (false discovery over categories)."""
+    curves: pd.DataFrame
+    """`curve` (`roc`, `pr`), `model`, `arm` (`without_b5`, `with_b5`), `x` and `y`."""
+    ranking: pd.DataFrame
+    """Inf-FS, best first: `rank`, `feature`, its mean `score`, and the share of folds that `kept` it."""
+    published: pd.DataFrame
+    """The paper's Table 3: `model`, `metric`, `without_b5`, `with_b5`."""
+    is_ads16: bool
+    """Whether `published` was measured on this study."""
+    has_traits: bool
+    people: int
+    left_out: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def compare(
+    study: Study,
+    folds: int = 10,
+    seed: int = 0,
+    *,
+    share: float = 0.75,
+    alpha: float = 0.5,
+    supervised: bool = False,
+    progress: Progress = silent,
+) -> Comparison:
+    """Predict each person's categories with LR, L2-SVR and SVR-rbf, with and without their traits.
+
+    `share`, `alpha` and `supervised` set the Inf-FS selection inside each fold.
+    """
+    check_settings(share, alpha)
+    inputs = prepare(study)
+    fitted = []
+    for number, (train, test) in enumerate(_splits(study, len(inputs.traits), folds, seed)):
+        progress(number / (folds + 1), f"Fitting fold {number + 1} of {folds}")
+        fitted.append(fit_fold(inputs, train, test, InfFS(share, alpha, supervised)))
+
+    progress(folds / (folds + 1), "Measuring the predictions")
+    has_traits = inputs.traits.shape[1] > 0
+    arms = ARMS if has_traits else ARMS[:1]
+    held = {task: HeldOut.of(task, inputs, fitted) for task in inputs.targets}
+    results = [result for rows in held.values() for result in measure(rows, arms)]
+    table = gain_table(results)
+    table["primary"] = (table["model"] == "LR") & (table["metric"] == "auc")
+    primary = table["primary"].idxmax()
+    left_out = _left_out(inputs, held["click"], results[primary].by_cell[1])
+    comparison = Comparison(
+        headline=wording.headline(table.loc[primary], has_traits),
+        table=table,
+        categories=category_table(results, inputs.categories),
+        curves=curve_table(held["click"], arms),
+        ranking=_ranking(fitted),
+        published=published_table(),
+        is_ads16=study.name == "ADS-16",
+        has_traits=has_traits,
+        people=len(inputs.traits),
+        left_out=left_out,
+        notes=wording.notes(study, inputs, left_out, supervised),
+    )
+    progress(1, "Done")
+    return comparison
+
+
+def _splits(study: Study, people: int, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    if not isinstance(folds, int | np.integer) or folds < 2:
+        raise InputError(f"The number of folds must be a whole number of 2 or more, not {folds}.")
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed}.")
+    if people < 2 * folds:
+        raise InputError(
+            f"{folds} folds need at least {2 * folds} people with responses"
+            f"{' and traits' if study.traits else ''}, and {study.name} has {people}. "
+            "Use fewer folds, or more people."
+        )
+    return list(KFold(folds, shuffle=True, random_state=seed).split(np.arange(people)))
+
+
+def _ranking(folds: Sequence[Fold]) -> pd.DataFrame:
+    """The folds' rankings as one. A feature counts as not kept in a fold where it is constant."""
+    by_feature = pd.concat([fold.ranking for fold in folds]).groupby("feature")
+    ranking = pd.DataFrame(
+        {"score": by_feature["score"].mean(), "kept": by_feature["kept"].sum() / len(folds)}
+    )
+    ranking = ranking.sort_values("score", ascending=False, kind="stable").reset_index()
+    return ranking.assign(rank=ranking.index + 1)[["rank", "feature", "score", "kept"]]
+
+
+def _left_out(inputs: Inputs, clicks: HeldOut, auc_by_cell: np.ndarray) -> dict[str, int]:
+    unanswered = int(np.isnan(inputs.targets["click"]).sum())
+    return {
+        "people_without_traits": inputs.without_traits,
+        "people_without_responses": inputs.without_responses,
+        "unanswered_categories": unanswered,
+        "untrained_categories": int((~clicks.known).sum()) - unanswered,
+        "cells_without_auc": int(np.isnan(auc_by_cell).sum()),
+    }

@@ -1,0 +1,97 @@
+"""The paper's three models, each fitted to all categories at once.
+
+An engine takes the training people's features, their targets (one column a category, NaN where
+unanswered) and the features to score, and returns one column of scores a target.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn import config_context
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import ridge_regression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVR
+
+MODELS = ("LR", "L2-SVR", "SVR-rbf")
+EXACT_PEOPLE = 300
+"""With more people than this, SVR-rbf is approximated."""
+LANDMARKS = 100
+
+
+def logistic(train: np.ndarray, targets: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """liblinear's logistic regression at C = 1, for targets anywhere from 0 to 1.
+
+    The categories' losses are separate, so minimising their sum fits them all.
+    """
+    design = _with_intercept(train)
+    known, wanted = ~np.isnan(targets), np.nan_to_num(targets)
+    # In this basis the loss is nearly round, and L-BFGS needs a fraction of the steps.
+    spread, axes = np.linalg.eigh(design.T @ design)
+    penalty = 1 / (1 + 0.15 * known.mean() * spread[:, None])
+    basis = axes * np.sqrt(penalty.T)
+    design = design @ basis
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(len(basis), -1)
+        logits = design @ weights
+        softplus = np.maximum(logits, 0) + np.log(1 + np.exp(-np.abs(logits)))
+        value = (known * softplus - wanted * logits).sum() + (penalty * weights**2).sum() / 2
+        slope = design.T @ (known * np.exp(logits - softplus) - wanted) + penalty * weights
+        return value, slope.ravel()
+
+    start = np.zeros(len(basis) * targets.shape[1])
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-5, "ftol": 0}).x
+    return expit(_with_intercept(scored) @ (basis @ best.reshape(len(basis), -1)))
+
+
+def linear_svr(train: np.ndarray, targets: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """liblinear's L2-loss SVR at C = 1 and ε = 0, which is ridge with a penalised intercept."""
+    design = _with_intercept(train)
+    weights = np.zeros((design.shape[1], targets.shape[1]))
+    for rows, columns in _answered_alike(targets):
+        fitted = ridge_regression(design[rows], targets[np.ix_(rows, columns)], 0.5, check_input=False)
+        weights[:, columns] = fitted.reshape(len(columns), -1).T
+    return _with_intercept(scored) @ weights
+
+
+def kernel_svr(train: np.ndarray, targets: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """libsvm's SVR at C = 1 and ε = 0.1, on one radial kernel that all categories share."""
+    gamma = _gamma(train)
+    train, scored = _with_intercept(train), _with_intercept(scored)
+    kernel, reach = rbf_kernel(train, gamma=gamma), rbf_kernel(scored, train, gamma=gamma)
+    weights, intercepts = np.zeros(targets.shape), np.zeros(targets.shape[1])
+    model = SVR(kernel="precomputed")
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for rows, columns in _answered_alike(targets):
+            among = kernel[np.ix_(rows, rows)]
+            for column in columns:
+                model.fit(among, targets[rows, column])
+                weights[rows[model.support_], column] = model.dual_coef_[0]
+                intercepts[column] = model.intercept_[0]
+    return reach @ weights + intercepts
+
+
+def approximate_kernel_svr(train: np.ndarray, targets: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """`linear_svr` on a Nyström approximation of the radial kernel: its cost grows linearly with people."""
+    landmarks = Nystroem(gamma=_gamma(train), n_components=min(LANDMARKS, len(train)), random_state=0)
+    mapped = landmarks.fit_transform(_with_intercept(train))
+    return linear_svr(mapped, targets, landmarks.transform(_with_intercept(scored)))
+
+
+def _with_intercept(features: np.ndarray) -> np.ndarray:
+    return np.column_stack([features, np.ones(len(features))])
+
+
+def _gamma(train: np.ndarray) -> float:
+    """scikit-learn's default kernel width, `gamma="scale"`."""
+    return 1 / (train.shape[1] * train.var()) if train.size and train.var() else 1.0
+
+
+def _answered_alike(targets: np.ndarray) -> list[tuple[np.ndarray, list[int]]]:
+    """Sets of people, each with the columns that just those people answered."""
+    alike: dict[bytes, tuple[np.ndarray, list[int]]] = {}
+    for column, known in enumerate(~np.isnan(targets.T)):
+        if known.any():
+            alike.setdefault(known.tobytes(), (np.flatnonzero(known), []))[1].append(column)
+    return list(alike.values())
