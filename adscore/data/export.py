@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-# Text that already has apostrophes before such a start gets one more, so that reading can always take one off.
+# Text with apostrophes before such a start gets one more, so that reading can always take one off.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 

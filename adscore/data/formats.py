@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from typing import IO
 
 import pandas as pd
 
@@ -76,7 +77,7 @@ def text_cells(text: str, file: str, rows: int | None = None) -> pd.DataFrame:
         start = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=mark, skipinitialspace=True)
         width = max(map(len, islice(start, 200))) + 1  # a spare column, for rows that end in a separator
         limits.check_shape(rows or max(text.count("\n"), text.count("\r")), width - 1, file)
-        cells = pd.read_csv(
+        return pd.read_csv(
             io.BytesIO(text.encode()),
             sep=mark,
             names=range(width),
@@ -87,7 +88,6 @@ def text_cells(text: str, file: str, rows: int | None = None) -> pd.DataFrame:
             low_memory=False,  # in chunks, the parser cuts a row that is too long without a word
             nrows=rows,
         )
-    return cells
 
 
 def workbook_cells(data: bytes, file: str, rows: int | None = None) -> dict[str, pd.DataFrame]:
@@ -125,6 +125,15 @@ def parquet_frame(data: bytes, file: str, rows: int | None = None) -> pd.DataFra
         return table.select(kept).to_pandas(ignore_metadata=True, integer_object_nulls=True)
 
 
+def parquet_names(stream: IO[bytes], file: str) -> list[str]:
+    """A Parquet file's column names, without reading its rows."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with reading(file, "Write the Parquet file again.", pa.ArrowException):
+        return pq.read_schema(stream).names
+
+
 def _check_workbook(data: bytes, file: str) -> None:
     """The reader lays out every cell up to the last one used, so one far-off cell could exhaust memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as book:
@@ -133,6 +142,7 @@ def _check_workbook(data: bytes, file: str) -> None:
         parts = book.infolist()
         limits.check_bytes(sum(part.file_size for part in parts), limits.MAX_TABLE_BYTES, file, TOO_BIG)
         for part in parts:
+            limits.check_packing(part.compress_type, file)
             with book.open(part) as stream:
                 xml = stream.read(part.file_size)
             letters = set(re.findall(rb""" r=["']([A-Z]{1,7})[0-9]+["']""", xml))

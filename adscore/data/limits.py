@@ -30,3 +30,11 @@ def check_shape(rows: int, columns: int, file: str, limit: int = MAX_CELLS) -> N
             f"{file} spans {rows:,} rows and {columns:,} columns, and the limit is {limit:,} cells in "
             f"{MAX_COLUMNS:,} columns. Delete stray cells and the columns that are not needed."
         )
+
+
+def check_packing(method: int, file: str) -> None:
+    """Refuse a zip that is neither stored (0) nor deflated (8): other methods unpack without a bound."""
+    if method not in (0, 8):
+        raise InputError(
+            f"{file} is packed by an unusual method. Unzip it, or zip it again in the usual way."
+        )

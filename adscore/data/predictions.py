@@ -184,7 +184,7 @@ def _other_columns(
         if scoring and name in _ANSWERS and (name not in TRAITS or STABILITY in mapping):
             read[name] = values.numbers(cells[column], column, file)
         elif wanted is None or name in wanted:
-            read[name] = (values.ids if name == "ad" else values.attribute)(cells[column])
+            read[name] = values.reader_of(name)(cells[column])
     frame = pd.DataFrame(read, cells.index, copy=False)
     frame, notes = add_traits(frame) if scoring else (frame, [])
     return frame[[name for name in frame if wanted is None or name in wanted]], notes

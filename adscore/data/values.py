@@ -4,6 +4,8 @@ Each function works on the distinct values, so it gives the same answer for a co
 A message names the row where the series' index is called `row`.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
@@ -84,10 +86,21 @@ def attribute(series: pd.Series, rows: np.ndarray | None = None) -> pd.Series:
     return _categorical(_one_spelling(texts.mask(_missing_text(texts)), codes, rows), codes, series)
 
 
+def names(series: pd.Series) -> pd.Series:
+    """As `attribute`, but always text: a category numbered 7 is not a quantity."""
+    codes, texts = _distinct(series)
+    return _categorical(_one_spelling(texts.mask(_missing_text(texts)), codes), codes, series)
+
+
 def text(series: pd.Series) -> pd.Series:
     """Free text, tidied but otherwise as written."""
     codes, texts = _distinct(series)
     return _categorical(texts.mask(_missing_text(texts)), codes, series).astype("str")
+
+
+def reader_of(name: str) -> Callable[[pd.Series], pd.Series]:
+    """The function that reads a column which describes a row, by our name for the column."""
+    return ids if name in ("person", "ad") else names if name in ("category", "format") else attribute
 
 
 def refuse(bad: np.ndarray | pd.Series, series: pd.Series, column: str, file: str, problem: str) -> None:
@@ -167,9 +180,9 @@ def _one_spelling(texts: pd.Series, codes: np.ndarray, rows: np.ndarray | None =
 
 
 def _categorical(texts: pd.Series, codes: np.ndarray, like: pd.Series) -> pd.Series:
-    places, names = pd.factorize(texts, sort=True)
-    small = np.append(places, -1).astype(np.min_scalar_type(-len(names) - 2))
-    return pd.Series(pd.Categorical.from_codes(small[codes], names, validate=False), like.index, copy=False)
+    places, kept = pd.factorize(texts, sort=True)
+    small = np.append(places, -1).astype(np.min_scalar_type(-len(kept) - 2))
+    return pd.Series(pd.Categorical.from_codes(small[codes], kept, validate=False), like.index, copy=False)
 
 
 def _narrow(values: np.ndarray, like: pd.Series) -> pd.Series:

@@ -1,0 +1,135 @@
+"""The people and the ads of a study: their columns cleaned, and one row for each."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from adscore.data import lists, values
+from adscore.data.columns import AD_ROLES, STABILITY, require
+from adscore.data.study import (
+    BFI_ITEMS,
+    CAPTIONS,
+    LIST_SEPARATOR,
+    PICTURE_LABELS,
+    PICTURES,
+    TRAITS,
+    split_list,
+)
+from adscore.data.tables import Table, count, left_out
+
+ANSWERS = (*TRAITS, STABILITY, *BFI_ITEMS)
+IN_STEP = (*CAPTIONS, *PICTURES)
+NOUNS = {"person": ("person", "people"), "ad": ("ad", "ads")}
+RESERVED = (
+    *("ad", "category", "format", "rating", "clicked"),
+    *("score", "raw_score", "weight", "impressions", "clicks"),
+)
+"""Names that mean something else in a predictions table. A person's `weight` becomes `person_weight`."""
+
+
+def clean_column(name: str, cells: pd.Series, column: str, file: str, *, as_text: bool = False) -> pd.Series:
+    """A column of people or ads as numbers or text; lists are not yet split."""
+    if name in ANSWERS:
+        return values.numbers(cells, column, file)
+    if as_text or name in ("text", "image", "labels", "objects", *IN_STEP, *PICTURE_LABELS):
+        return values.text(cells)
+    cleaned = values.reader_of(name)(cells)
+    return cleaned.astype("str") if isinstance(cleaned.dtype, pd.CategoricalDtype) else cleaned
+
+
+def read_entities(
+    table: Table, mapping: dict[str, str], id_: str, texts: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """A table of people (`id_` is `person`) or ads (`ad`), and notes. The columns `texts` are never numbers."""
+    require(mapping, id_, file=table.name, holds=f"each {id_}'s id")
+    cells, file = table.frame, table.name
+    read = {id_: values.ids(cells[mapping[id_]]).astype("str")}
+    for name, column in mapping.items():
+        if name != id_:
+            read[name] = clean_column(name, cells[column], column, file, as_text=name in texts)
+    frame = pd.DataFrame(read)
+    notes = left_out(frame[id_].isna(), f"with no '{mapping[id_]}'", file)
+    frame = frame[frame[id_].notna()]
+    if frame[id_].duplicated().any():
+        notes += left_out(frame.duplicated(), "as exact repeats", file)
+        frame = frame.drop_duplicates()
+        problem = f"is there twice, with different values. Keep one row for each {id_}."
+        values.refuse(frame[id_].duplicated(), frame[id_], mapping[id_], file, problem)
+    return frame, notes
+
+
+def varies(column: pd.Series, owners: pd.Series) -> bool:
+    """Whether any owner has two different values."""
+    return bool((column.groupby(owners, observed=True).nunique() > 1).any())
+
+
+def one_each(column: pd.Series, owners: pd.Series, name: str) -> tuple[pd.Series, list[str]]:
+    """Each owner's commonest value in a flat table, the lowest in a tie, and a note where there was a choice."""
+    pairs = pd.DataFrame({"owner": owners, "value": column}).groupby(["owner", "value"], observed=True).size()
+    ranked = pairs.sort_values(ascending=False, kind="stable").index.to_frame(index=False)
+    again = ranked["owner"].duplicated()
+    chosen = ranked[~again].set_index("owner")["value"]
+    if not again.any():
+        return chosen, []
+    unsure = ranked.loc[again, "owner"]
+    who = count(unsure.nunique(), *NOUNS[str(owners.name)])
+    return chosen, [
+        f"'{name}' differs between the rows of {who} (first: {unsure.min()}); the commonest is used."
+    ]
+
+
+def finish_people(
+    people: pd.DataFrame, preferences: Collection[str] | None = None, *, commas: bool = True
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """People with their lists split, and the names of the preference lists, which are found unless given."""
+    people = people.rename(columns={n: f"person_{n}" for n in RESERVED if f"person_{n}" not in people})
+    people = people.drop(columns=[name for name in RESERVED if name in people])
+    found = []
+    for name in people.columns.drop("person"):
+        cells = people[name]
+        if not isinstance(cells.dtype, pd.StringDtype):
+            continue
+        if name in IN_STEP:
+            people[name] = lists.in_step(cells)
+        elif name in PICTURE_LABELS:
+            people[name] = lists.as_lists(cells, commas=commas)
+        elif lists.looks_like_lists(name, cells) if preferences is None else name in preferences:
+            people[name] = lists.as_lists(cells, commas=commas)
+            found.append(name)
+    return people, tuple(found)
+
+
+def finish_ads(ads: pd.DataFrame, *, commas: bool = True) -> tuple[pd.DataFrame, list[str]]:
+    """Ads with their annotations split and a category each."""
+    notes = []
+    if "category" not in ads:
+        ads = ads.assign(category="all")
+        notes.append("There is no category column, so every ad is in the category 'all'.")
+    elif lacking := int(ads["category"].isna().sum()):
+        ads = ads.assign(category=ads["category"].fillna("unknown"))
+        notes.append(f"Put {count(lacking, 'ad')} without a category in the category 'unknown'.")
+    for name in ("labels", "objects"):
+        if name in ads:
+            ads[name] = lists.as_lists(ads[name], commas=commas)
+    first = ["ad", *(name for name in AD_ROLES if name in ads)]
+    return ads[[*first, *(name for name in ads if name not in first)]], notes
+
+
+def spelt_like(cells: pd.Series, known: pd.Series) -> pd.Series:
+    """Values, or the items of lists, in the letter case that they have in `known`."""
+    spelling = {item.lower(): item for cell in known.dropna().unique() for item in split_list(cell)}
+    respelt = {
+        cell: LIST_SEPARATOR.join(spelling.get(item.lower(), item) for item in split_list(cell))
+        for cell in cells.dropna().unique()
+    }
+    return cells.map(respelt).astype("str")
+
+
+def in_order(table: pd.DataFrame, id_: str) -> pd.DataFrame:
+    """Rows by id, with 2 before 10, so that the order of a file's rows changes no result."""
+    stem = table[id_].str.rstrip("0123456789")
+    keys = pd.DataFrame({"stem": stem, "length": table[id_].str.len(), "id": table[id_]}).reset_index(
+        drop=True
+    )
+    return table.iloc[np.asarray(keys.sort_values(list(keys)).index)]
