@@ -8,14 +8,13 @@ import pandas as pd
 
 from adscore.data.demo_cards import picture_image
 from adscore.data.demo_words import CATEGORIES, COUNTRIES, DISLIKED, JOBS, LIKED, PREFERENCES
+from adscore.data.scales import BFI_KEY, add_traits
 from adscore.data.study import BFI_ITEMS, CAPTIONS, LIST_SEPARATOR, PICTURES, TRAITS
 
 GENDER_SHARES = (77, 43)
 INCOME_SHARES = (23, 48, 21, 8)
 AGE_QUANTILES = {0: 18, 0.15: 20.5, 0.5: 28, 0.78: 40, 0.94: 55, 1: 68}
 PICTURES_EACH = 5
-ITEM_TRAITS = ("extraversion", "agreeableness", "conscientiousness", "neuroticism", "openness") * 2
-ITEM_SIGNS = (-1, 1, -1, -1, -1, 1, -1, 1, 1, 1)
 
 
 def draw_people(
@@ -44,7 +43,8 @@ def draw_people(
     for name, items in PREFERENCES.items():
         pull = np.column_stack([causes[cause] for cause in items.values()])
         columns[name] = _lists(list(items), pull + rng.logistic(size=pull.shape) > 0.8)
-    return pd.DataFrame(columns | _questionnaire(traits, rng) | _pictures(count, rng)), traits
+    table, _ = add_traits(pd.DataFrame(columns | _questionnaire(traits, rng) | _pictures(count, rng)))
+    return table, traits
 
 
 def _dealt(shares: Collection[float], count: int, rng: np.random.Generator) -> np.ndarray:
@@ -58,12 +58,12 @@ def _lists(items: Sequence[str], chosen: np.ndarray) -> list[str | None]:
 
 
 def _questionnaire(traits: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """BFI-10 answers from 1 to 5, and the traits scored from them."""
-    signal = traits[:, [TRAITS.index(trait) for trait in ITEM_TRAITS]] * ITEM_SIGNS
-    answers = np.clip(np.round(3 + 0.95 * signal + 0.55 * rng.standard_normal(signal.shape)), 1, 5)
-    keyed = 3 + (answers - 3) * ITEM_SIGNS
-    scores = {trait: keyed[:, np.array(ITEM_TRAITS) == trait].mean(axis=1) for trait in TRAITS}
-    return scores | dict(zip(BFI_ITEMS, answers.T, strict=True))
+    """BFI-10 answers from 1 to 5."""
+    signals = {}
+    for trait, level in zip(TRAITS, traits.T, strict=True):
+        plain, reverse = BFI_KEY[trait]
+        signals |= {plain: level, reverse: -level}
+    return {item: rng.normal(3 + 0.95 * signals[item], 0.55).round().clip(1, 5) for item in BFI_ITEMS}
 
 
 def _pictures(count: int, rng: np.random.Generator) -> dict[str, list[str]]:

@@ -101,7 +101,12 @@ def _range(task: str, values: np.ndarray, scale: tuple[float, float] | None) -> 
 
 
 def _cuts(scores: np.ndarray, clicked: np.ndarray) -> np.ndarray:
-    """In each category, the score that recommends it to as many training people as clicked."""
-    clickers = (clicked == 1).sum(axis=0)
-    ascending = np.sort(np.where(np.isnan(clicked), -np.inf, scores), axis=0)
-    return np.where(clickers > 0, ascending[-clickers, np.arange(len(clickers))], np.inf)
+    """In each category, the score that recommends it to as many training people as clicked.
+
+    It lies midway between the last person in and the first out: a flexible model leaves a wide gap there.
+    """
+    clickers, categories = (clicked == 1).sum(axis=0), np.arange(clicked.shape[1])
+    descending = -np.sort(np.where(np.isnan(clicked), np.inf, -scores), axis=0)
+    descending = np.vstack([descending, np.full(len(categories), -np.inf)])
+    midway = (descending[clickers - 1, categories] + descending[clickers, categories]) / 2
+    return np.where(clickers > 0, midway, np.inf)

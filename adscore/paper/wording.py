@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.study import Study
+from adscore.explore.traits import NEEDS_TRAITS
 from adscore.paper.engines import EXACT_PEOPLE, LANDMARKS
 from adscore.paper.fold import MAX_FEATURES
 from adscore.paper.inputs import Inputs
@@ -12,7 +13,7 @@ LEFT_OUT = {
     "people_without_traits": "People left out of both arms because a trait is missing",
     "people_without_responses": "People left out because they have no responses",
     "unanswered_categories": "Pairs of a person and a category left out because they have no answer",
-    "untrained_categories": "Pairs of a person and a category left out because no training person answered it",
+    "untrained_categories": "Pairs of a person and a category left out because no training person answered",
     "cells_without_auc": "Pairs of a fold and a category with no AUC, because everyone or no one clicked",
 }
 
@@ -49,8 +50,7 @@ def notes(study: Study, inputs: Inputs, left_out: dict[str, int], supervised: bo
     """What a reader needs to know about this run."""
     people, traits = inputs.traits.shape
     conditional = {
-        "To compare with personality, add Big Five columns to the people table (openness, "
-        "conscientiousness, extraversion, agreeableness, neuroticism), or the answers bfi_1 to bfi_10.": not traits,
+        NEEDS_TRAITS: not traits,
         f"The study has only {traits} of the five traits.": 0 < traits < 5,
         "The study has no ratings, so only clicks are predicted.": not study.has_ratings,
         "The study has no preference lists, so its other attributes are the features.": not study.preferences,

@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from adscore import InputError
+from adscore.explore.traits import item_agreement, trait_distributions, trait_percentiles
+
+
+def test_distributions_by_group(demo):
+    found = trait_distributions(demo, "gender")
+    men = demo.people.query("gender == 'M'")["openness"]
+    row = found.summary.query("trait == 'openness' and group == 'M'").iloc[0]
+    assert list(row[["people", "mean", "q3"]]) == pytest.approx([43, men.mean(), men.quantile(0.75)])
+    bar = found.histogram.query("trait == 'openness' and group == 'M' and score == 3").iloc[0]
+    assert (bar["people"], bar["share"]) == ((men == 3).sum(), (men == 3).mean())
+
+
+def test_continuous_scores_are_binned_and_missing_ones_left_out(demo):
+    scores = np.append(np.random.default_rng(0).normal(size=119), np.nan)
+    found = trait_distributions(replace(demo, people=demo.people.assign(openness=scores)))
+    counts = np.histogram(scores[:-1], 15)[0]
+    assert list(found.histogram.query("trait == 'openness'")["people"]) == list(counts[counts > 0])
+
+
+def test_item_agreement_reverses_one_item(demo, tiny):
+    row = item_agreement(demo).set_index("trait").loc["extraversion"]
+    answers = np.array([6 - demo.people["bfi_1"], demo.people["bfi_6"]])
+    assert row["r"] == pytest.approx(np.corrcoef(answers)[0, 1])
+    standard = stats.zscore(answers, axis=1)
+    assert row["reliability"] == pytest.approx(2 * (1 - 2 / standard.sum(axis=0).var()))  # Cronbach's alpha
+    assert item_agreement(tiny).empty
+
+
+def test_items_keyed_the_wrong_way_are_pointed_out(demo):
+    people = demo.people.assign(bfi_1=6 - demo.people["bfi_1"], bfi_2=3)
+    readings = item_agreement(replace(demo, people=people)).set_index("trait")["reading"]
+    assert list(readings[["extraversion", "agreeableness", "openness"]]) == [
+        "items disagree",
+        "undefined",
+        "good",
+    ]
+
+
+def test_percentiles(demo, tiny):
+    for trait, score, percentile in trait_percentiles(demo, "U0005").to_numpy():
+        assert percentile == pytest.approx(stats.percentileofscore(demo.people[trait], score, "mean"))
+    assert trait_percentiles(tiny, "c")["percentile"].isna().all()
+
+
+def test_a_study_without_traits_is_told_what_it_needs(tiny):
+    with pytest.raises(InputError, match="bfi_1 to bfi_10"):
+        trait_distributions(replace(tiny, people=tiny.people.drop(columns="openness")))
