@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks.logs import simulated_log
+
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +17,9 @@ def reference():
     if not folder:
         pytest.skip("ADSCORE_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def make_log():
+    """Makes predictions tables with person effects, in which gender and age change nothing."""
+    return simulated_log

@@ -14,6 +14,7 @@ AGE_BANDS = (20.0, 40.0)
 MANY_VALUES = 10
 """A numeric attribute with more distinct values than this is cut into thirds."""
 MAX_GROUPS = 1000
+MAX_ADS = 200_000
 JOINER = " × "
 
 
@@ -22,10 +23,12 @@ def as_list(columns: str | Sequence[str] | None) -> list[str]:
     return [columns] if isinstance(columns, str) else list(dict.fromkeys(columns or ()))
 
 
-def cut_points(name: str, values: pd.Series, age_bands: Sequence[float] = AGE_BANDS) -> list[float] | None:
+def cut_points(
+    name: str, values: pd.Series, age_bands: Sequence[float] = AGE_BANDS, people: np.ndarray | None = None
+) -> list[float] | None:
     """The upper limits of an attribute's bands, or None where each value is a group.
 
-    `values` holds one value a person, so that thirds are thirds of people.
+    Thirds are thirds of people: `values` holds one value a person, or `people` says how many have each.
     """
     known = values.dropna()
     if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values) or known.empty:
@@ -36,7 +39,10 @@ def cut_points(name: str, values: pd.Series, age_bands: Sequence[float] = AGE_BA
         return sorted({float(limit) for limit in age_bands})
     if known.nunique() <= (3 if name in TRAITS else MANY_VALUES):
         return None
-    return sorted(set(np.quantile(known.to_numpy(float), [1 / 3, 2 / 3], method="inverted_cdf").tolist()))
+    order = np.argsort(known.to_numpy(float))
+    below = np.cumsum((np.ones(len(known)) if people is None else people[values.notna().to_numpy()])[order])
+    thirds = order[np.searchsorted(3 * below, [below[-1], 2 * below[-1]])]
+    return sorted(set(known.to_numpy(float)[thirds].tolist()))
 
 
 def band_names(name: str, cuts: Sequence[float]) -> list[str]:
@@ -118,8 +124,9 @@ def _present(codes: np.ndarray, names: list[str], column: str) -> pd.Categorical
 
 
 def _check_count(count: int, name: str) -> None:
-    if count > MAX_GROUPS:
+    limit = MAX_ADS if name == "ad" else MAX_GROUPS
+    if count > limit:
         raise InputError(
-            f"'{name}' makes {count:,} groups, and the limit is {MAX_GROUPS:,}. "
+            f"'{name}' makes {count:,} groups, and the limit is {limit:,}. "
             "Merge its rare values, or choose another column."
         )

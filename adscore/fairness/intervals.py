@@ -103,6 +103,15 @@ def tail(t: np.ndarray, df: np.ndarray) -> np.ndarray:
     return np.minimum(2 * stdtr(df, -t), 1)
 
 
+def holm(p: np.ndarray) -> np.ndarray:
+    """P-values adjusted for how many there are (Holm). NaN is not a test, and stays NaN."""
+    order = np.argsort(p)
+    tests = np.count_nonzero(~np.isnan(p))
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * (tests - np.arange(len(p)))), 1)
+    return adjusted
+
+
 def ratio(hits: np.ndarray, trials: np.ndarray, totals: tuple[Any, Any] | None = None) -> Estimate:
     """Σ hits / Σ trials. A mean over people is a ratio with one trial each.
 

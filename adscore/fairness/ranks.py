@@ -36,12 +36,15 @@ class Ranking:
         return lower + tied / 2, lower + tied + higher
 
 
-def in_top(rows: Rows, k: int) -> np.ndarray:
-    """Each row's chance of being in its person's top `k`: 0 or 1, or a share where ties straddle the cut."""
+def in_top(rows: Rows, k: int, *, by_position: bool = False) -> np.ndarray:
+    """1 for the rows in their person's top `k`, or `by_position` 1 / log2(1 + rank). Ties share equally."""
     if k < 1:
         raise InputError(f"k is {k}; it must be 1 or more.")
+    k = min(k, len(rows.score))
+    worth = np.r_[0, np.cumsum(1 / np.log2(np.arange(2, k + 2)) if by_position else np.ones(k))]
     _, tied, higher = Ranking(rows.person, rows.score).weigh(np.ones(len(rows.score)))
-    return np.clip((k - higher) / tied, 0, 1)
+    first, last = (np.minimum(rank, k).astype(int) for rank in (higher, higher + tied))
+    return (worth[last] - worth[first]) / tied
 
 
 def pairwise_accuracy(rows: Rows) -> Rate:
@@ -52,7 +55,7 @@ def pairwise_accuracy(rows: Rows) -> Rate:
 
 def auc(rows: Rows) -> Estimate:
     """The AUC of each slice and group, with an exact jackknife."""
-    clicked, unclicked = rows.clicked, 1 - rows.clicked
+    clicked, unclicked = rows.clicked * rows.counted, (1 - rows.clicked) * rows.counted
     in_cell = Ranking(rows.cell, rows.raw_score)
     won = rows.sum(clicked * in_cell.beats(unclicked * rows.weight)[0])
     beaten, rivals = in_cell.beats(clicked * rows.weight)

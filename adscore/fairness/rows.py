@@ -1,15 +1,18 @@
 """A predictions table as arrays, for the measures that need every row."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
+from adscore.errors import InputError
 from adscore.fairness.rates import Counts
 
 MOST_UNITS = 2000
 """Up to this many people, each is left out alone. More are pooled into buckets."""
 BUCKETS = 400
+MOST_CELLS = 20_000_000
 
 
 def units_of(person: np.ndarray) -> np.ndarray:
@@ -28,6 +31,8 @@ class Rows:
     raw_score: np.ndarray
     """The model's own score, before any per-group shift."""
     weight: np.ndarray
+    counted: np.ndarray
+    """False for rows that only take a place in their person's ranking."""
     group: np.ndarray
     slice: np.ndarray
     groups: list[str]
@@ -41,7 +46,12 @@ class Rows:
     @cached_property
     def shape(self) -> tuple[int, int, int]:
         """The numbers of slices, groups and units."""
-        return len(self.slices), len(self.groups), int(self.unit.max(initial=0)) + 1
+        shape = len(self.slices), len(self.groups), int(self.unit.max(initial=0)) + 1
+        if np.prod(shape) > MOST_CELLS:
+            raise InputError(
+                f"{shape[1]:,} groups in {shape[0]:,} slices are too many to rank at once. Choose fewer of either."
+            )
+        return shape
 
     @cached_property
     def cell(self) -> np.ndarray:
@@ -54,15 +64,20 @@ class Rows:
         return self.cell * self.shape[2] + self.unit
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        """The weighted sum of `values`, by (slice, group, unit)."""
-        return np.bincount(self.entry, values * self.weight, int(np.prod(self.shape))).reshape(self.shape)
+        """The weighted sum of `values` over the counted rows, by (slice, group, unit)."""
+        return np.bincount(self.entry, values * self.weight * self.counted, int(np.prod(self.shape))).reshape(
+            self.shape
+        )
 
     def counts(self, shown: np.ndarray) -> Counts:
         """The counts when `shown` says which rows, or what share of each, are shown."""
         labels = (self.clicked, 1 - self.clicked)
         return Counts(*map(self.sum, labels), *(self.sum(label * shown) for label in labels))
 
-    def where(self, keep: np.ndarray) -> "Rows":
-        """Only the rows that `keep` marks."""
-        columns = (field.name for field in fields(self) if field.name not in ("groups", "slices"))
-        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
+    @cached_property
+    def people(self) -> np.ndarray:
+        """Distinct counted people, by (slice, group)."""
+        cells = len(self.slices) * len(self.groups)
+        person = pd.factorize(self.person)[0]
+        pairs = pd.unique((person * cells + self.cell)[self.counted])
+        return np.bincount(pairs % cells, minlength=cells).reshape(len(self.slices), -1)

@@ -1,0 +1,74 @@
+"""A scan's table as a short ranked list, and as a map."""
+
+import pandas as pd
+
+from adscore.data.groups import JOINER
+from adscore.fairness.log import ALL
+from adscore.fairness.wording import gap_sentence
+
+_PLACE = ["within", "slice", "metric"]
+
+
+def findings(table: pd.DataFrame) -> pd.DataFrame:
+    """The flagged gaps, surest first, each with a `sentence`.
+
+    Of two groups that mirror each other, the one served worse stands for both. `echo` marks a pair
+    of attributes in a slice where one of the two is already a finding by itself.
+    """
+    tested = table[table["tested"]]
+    flagged = tested[tested["flagged"]]
+    sides = tested.groupby(["attribute", *_PLACE])[["people", "others"]].transform("sum").loc[flagged.index]
+    mirrored = (sides["people"] == sides["others"]) & (
+        sides["people"] == flagged["people"] + flagged["others"]
+    )
+    favoured = (flagged["gap"] < 0) == (flagged["metric"] == "fpr")
+    found = flagged[~(mirrored & favoured)]
+    alone = set(zip(*(found[column] for column in ["attribute", *_PLACE]), strict=True))
+    echo = [
+        JOINER in attribute and any((name, *place) in alone for name in attribute.split(JOINER))
+        for attribute, *place in zip(*(found[column] for column in ["attribute", *_PLACE]), strict=True)
+    ]
+    sentences = [gap_sentence(row, row.attribute, "everyone else") for _, row in found.iterrows()]
+    found = found.assign(echo=pd.array(echo, bool), sentence=pd.array(sentences, "str"))
+    return found.sort_values(["echo", "p_adjusted", "p"], kind="stable", ignore_index=True)
+
+
+def scan_answer(table: pd.DataFrame, found: pd.DataFrame) -> tuple[str, str]:
+    """A scan's answer in a few words, and its strongest finding or what finding nothing means."""
+    if not table["tested"].any():
+        return "No slice could be tested.", "A test needs five people in a group and five outside it."
+    if found.empty:
+        return (
+            "No gap stands out from chance.",
+            "That does not show that there is none: with few people, only large gaps can be found.",
+        )
+    count = int((~found["echo"]).sum())
+    return f"{count:,} {'gap stands' if count == 1 else 'gaps stand'} out from chance.", found[
+        "sentence"
+    ].iloc[0]
+
+
+def coverage(table: pd.DataFrame) -> str:
+    """How many slices were tested, and how many could not be."""
+    undefined = ~table["tested"] & table["gap"].isna() & (table[["people", "others"]].min(axis=1) >= 5)
+    few = ~table["tested"] & ~undefined
+    return (
+        f"{table['tested'].sum():,} slices were tested, with the chance of any false finding held at 5%. "
+        f"{few.sum():,} had too few people"
+        + (f", and {undefined.sum():,} no defined rate." if undefined.any() else ".")
+    )
+
+
+def gap_map(table: pd.DataFrame, metric: str, attribute: str | None = None) -> pd.DataFrame:
+    """The tested gaps in one metric, of one attribute or pair or of all single ones, with `row` and `column`."""
+    chosen = (
+        table["attribute"] == attribute
+        if attribute
+        else ~table["attribute"].str.contains(JOINER, regex=False)
+    )
+    cells = table[table["tested"] & chosen & (table["metric"] == metric)]
+    cells = cells.assign(
+        row=cells["attribute"] + ": " + cells["group"],
+        column=cells["slice"].where(cells["within"] != ALL, "all ads"),
+    )
+    return cells.sort_values(["within", "slice", "attribute", "group"])

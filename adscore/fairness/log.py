@@ -1,0 +1,203 @@
+"""A predictions table that answers SQL, wherever its rows are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.columns import find
+from adscore.data.groups import AGE_BANDS, JOINER, as_list, cuts_of, intersect, name_groups
+from adscore.errors import InputError
+from adscore.fairness.rows import Rows
+
+MEASURES = ("person", "clicked", "score", "raw_score", "weight")
+ABOUT_ADS = ("ad", "category", "format")
+ABOUT_ROWS = ("fold", "rating", "stars")
+ALL = "all"
+Only = Mapping[str, str | Sequence[str]]
+"""A filter: for each column, the group or groups to keep."""
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column to group by. Queries see it as codes that index `groups`."""
+
+    column: str
+    groups: list[str]
+    cuts: list[float] | None
+    coding: Any
+    """Whatever the log needs to turn its values into those codes."""
+
+    def decode(self, codes: np.ndarray) -> pd.Categorical:
+        """Codes as group names."""
+        return pd.Categorical.from_codes(codes, self.groups, validate=False)
+
+    def codes_of(self, wanted: str | Sequence[str]) -> list[int]:
+        """Group names as codes."""
+        names = [wanted] if isinstance(wanted, str) else wanted
+        return [position(name, self.groups, self.column) for name in names]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The totals that decide the default threshold."""
+
+    lines: int
+    rows: float
+    """The lines, each counted by its weight."""
+    clicks: float
+    lowest: float
+    highest: float
+    fractional: bool
+    """Whether any score lies between 0 and 1."""
+
+
+class Log(ABC):
+    """Rows of `person` (a number), `clicked`, `score`, `raw_score`, `weight`, and keys `k0`, `k1`, …"""
+
+    name: str
+    notes: tuple[str, ...]
+    columns: list[str]
+    """The columns that rows can be grouped by."""
+    click_from: float | None = None
+    shifted: bool = False
+    """Whether `score` is a per-group shift of a `raw_score` that the table holds too."""
+
+    @abstractmethod
+    def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
+        """Run a SELECT over the table `log`. Users' names and values are never part of its text."""
+
+    @abstractmethod
+    def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key: ...
+
+    @abstractmethod
+    def _collect(self, keys: Sequence[Key], purpose: str) -> Mapping[str, np.ndarray]:
+        """Every row, or an InputError that names `purpose` where they cannot be held."""
+
+    @cached_property
+    def _keys(self) -> Callable[[str, tuple[float, ...]], Key]:
+        return lru_cache(maxsize=32)(self._make_key)
+
+    def key(self, column: str, age_bands: Sequence[float] = AGE_BANDS) -> Key:
+        """The groups of one column."""
+        column = find(column, self.columns)
+        return self._keys(column, tuple(age_bands) if column == "age" else ())
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns that describe people."""
+        return [column for column in self.columns if column not in (*ABOUT_ADS, *ABOUT_ROWS)]
+
+    @cached_property
+    def profile(self) -> Profile:
+        """Totals over all rows."""
+        found = self.query(
+            "SELECT COUNT(*) AS lines, SUM(weight) AS n, SUM(clicked * weight) AS clicks, MIN(score) AS low, "
+            "MAX(score) AS high, MAX(CASE WHEN score > 0 AND score < 1 THEN 1 ELSE 0 END) AS fraction FROM log"
+        )
+        lines, n, clicks, low, high, fraction = (float(values[0]) for values in found.values())
+        return Profile(int(lines), n, clicks, low, high, fraction > 0)
+
+    @cached_property
+    def people(self) -> int:
+        """The number of distinct people."""
+        return int(self.query("SELECT COUNT(DISTINCT person) AS people FROM log")["people"][0])
+
+    def rows(
+        self,
+        by: Sequence[str],
+        within: str | None = None,
+        only: Only | None = None,
+        age_bands: Sequence[float] = AGE_BANDS,
+        *,
+        purpose: str,
+    ) -> Rows:
+        """Every row, with its group and slice. `purpose` is named if this log is too large for that.
+
+        Rows that fail the filter `only` stay, as a person's ranking needs them, but are not `counted`.
+        """
+        only = only or {}
+        keys = {column: self.key(column, age_bands) for column in (*by, *as_list(within), *only)}
+        found = self._collect(list(keys.values()), purpose)
+        codes = {column: found[f"k{index}"] for index, column in enumerate(keys)}
+        counted = np.ones(len(found["score"]), bool)
+        for column, wanted in only.items():
+            counted &= np.isin(codes[column], keys[column].codes_of(wanted))
+        like_counted = np.where(counted, np.arange(len(counted)), counted.argmax())
+        parts = {column: key.decode(codes[column][like_counted]) for column, key in keys.items()}
+        everything = constant(len(counted))
+        group = intersect([parts[column] for column in by], JOINER.join(by)) if by else everything
+        part = parts[within] if within else everything
+        return Rows(
+            **{name: found[name] for name in MEASURES},
+            counted=counted,
+            group=group.codes,
+            slice=part.codes,
+            groups=list(group.categories),
+            slices=list(part.categories),
+        )
+
+
+class FrameLog(Log):
+    """A log in memory, from a table that `load_predictions` has cleaned."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table = table
+        self.name = table.attrs.get("name", "the predictions")
+        self.notes = tuple(table.attrs.get("notes", ()))
+        self.click_from = table.attrs.get("click_from")
+        self.shifted = "raw_score" in table
+        self.columns = [column for column in table if column not in MEASURES]
+        score = table["score"].to_numpy(float)
+        self._measures = {
+            "person": pd.factorize(table["person"], sort=True)[0],
+            "clicked": table["clicked"].to_numpy(np.int8),
+            "score": score,
+            "raw_score": table["raw_score"].to_numpy(float) if "raw_score" in table else score,
+            "weight": table["weight"].to_numpy(float) if "weight" in table else np.ones(len(table)),
+        }
+
+    def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
+        with _memory_database().cursor() as database:
+            database.register("log", pd.DataFrame(self._collect(keys, ""), copy=False))
+            return database.sql(select).fetchnumpy()
+
+    def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key:
+        cuts = cuts_of(self.table, column, age_bands)
+        groups = name_groups(column, self.table[column], cuts)
+        return Key(column, list(groups.categories), cuts, groups.codes)
+
+    def _collect(self, keys: Sequence[Key], purpose: str) -> Mapping[str, np.ndarray]:
+        return self._measures | {f"k{index}": key.coding for index, key in enumerate(keys)}
+
+
+def position(name: object, groups: Sequence[str], column: str) -> int:
+    """Where a group stands among `groups`, in whatever letter case it was typed."""
+    typed = str(name).strip()
+    for names, wanted in ((groups, typed), ([group.casefold() for group in groups], typed.casefold())):
+        if wanted in names:
+            return names.index(wanted)
+    listed = ", ".join(groups[:20]) + (", …" if len(groups) > 20 else "")
+    raise InputError(f"'{column}' has no group '{name}'. Its groups are: {listed}.")
+
+
+def constant(length: int) -> pd.Categorical:
+    """One group, `all`, for every row."""
+    return pd.Categorical.from_codes(np.zeros(length, np.int8), [ALL], validate=False)
+
+
+def literal(number: float) -> str:
+    """A number as SQL that every engine reads back as exactly the same double."""
+    return f"({float(number):.17e})"
+
+
+@cache
+def _memory_database() -> Any:
+    """An empty database. Each query takes a cursor of its own, whose tables no other can see."""
+    import duckdb
+
+    return duckdb.connect(config={"enable_external_access": False})

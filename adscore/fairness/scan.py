@@ -1,0 +1,199 @@
+"""Search every slice for gaps, with the chance of any false finding held at 5%."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.groups import AGE_BANDS, JOINER, MAX_GROUPS, as_list, check_columns
+from adscore.errors import InputError
+from adscore.fairness.audit import band_notes, check_metrics
+from adscore.fairness.intervals import Estimate, divide, ratio, sum_squares
+from adscore.fairness.log import ALL, Log
+from adscore.fairness.rates import COUNT_METRICS, RATES, Counts, spread
+from adscore.fairness.rows import BUCKETS, MOST_UNITS
+from adscore.fairness.sources import open_log
+from adscore.fairness.tally import Grouped, tally
+from adscore.fairness.thresholds import choose_threshold
+from adscore.fairness.verdicts import FEWEST_PEOPLE
+from adscore.progress import Progress, silent
+
+ALPHA = 0.05
+DRAWS = 1000
+MOST_LINES = 4_000_000
+"""One tally serves all attributes while it cannot be longer than this."""
+
+
+def scan(
+    predictions: Any,
+    by: str | Sequence[str] | None = None,
+    metrics: str | Sequence[str] = ("tpr", "fpr"),
+    threshold: float | None = None,
+    seed: int = 0,
+    *,
+    within: str | Sequence[str] | None = None,
+    pairs: bool = True,
+    age_bands: Sequence[float] = AGE_BANDS,
+    columns: Mapping[str, str] | None = None,
+    delimiter: str = ",",
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """One row per attribute, group, slice and metric: the group against everyone else, strongest first.
+
+    `by` defaults to every attribute, and `within` to the category and format. `flagged` marks the
+    gaps whose `p_adjusted` is at most 5%. Rows with too few people are not `tested`.
+    """
+    metrics = check_metrics(metrics, COUNT_METRICS)
+    slicings = as_list(("category", "format") if within is None else within)
+    keep = None if by is None else [*as_list(by), *slicings]
+    log = open_log(predictions, columns, keep=keep, delimiter=delimiter)
+    if within is None:
+        slicings = [column for column in slicings if column in log.columns]
+    chosen = choose_threshold(log, threshold)
+    groupings, skipped = _groupings(log, by, pairs, age_bands)
+
+    noise = np.random.default_rng(seed).standard_normal((MOST_UNITS, DRAWS), np.float32)
+    extremes = {len(grouping): np.zeros(DRAWS, np.float32) for grouping in groupings}
+    blocks = []
+    views = _views(log, groupings, slicings, chosen.value, age_bands)
+    for done, (grouping, slicing, grouped) in enumerate(views):
+        progress(done / (len(groupings) * (len(slicings) + 1)), f"Testing {JOINER.join(grouping)}")
+        for block, directions in _tests(grouped, metrics):
+            drawn = np.abs(directions @ noise[: directions.shape[1]]).max(0, initial=0)
+            np.maximum(extremes[len(grouping)], drawn, out=extremes[len(grouping)])
+            labels = {"attribute": JOINER.join(grouping), "within": slicing or ALL, "size": len(grouping)}
+            blocks.append(
+                {name: np.full(len(block["gap"]), label, object) for name, label in labels.items()} | block
+            )
+
+    table = _adjusted(
+        pd.DataFrame({name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}), extremes
+    )
+    table["threshold"] = chosen.value
+    singles = [grouping[0] for grouping in groupings if len(grouping) == 1]
+    table.attrs["notes"] = (*log.notes, str(chosen), *band_notes(log, singles, age_bands), *skipped)
+    return table
+
+
+def gap_to_rest(counts: Counts, people: np.ndarray, metric: str) -> tuple[np.ndarray, Estimate]:
+    """Each group's rate, and its gap to everyone else in the slice.
+
+    A small group's own jackknife is too sure of itself whenever its people happen to be alike. So
+    neither side's variance may fall below what as many people, drawn from the whole slice, would have.
+    """
+    if metric == "average_odds":
+        (tpr, first), (fpr, second) = (gap_to_rest(counts, people, rate) for rate in ("tpr", "fpr"))
+        return (tpr + fpr) / 2, first.mean_with(second)
+    hits, trials = RATES[metric](counts)
+    all_hits, all_trials = hits.sum(-2, keepdims=True), trials.sum(-2, keepdims=True)
+    everyone, total = people.sum(-1, keepdims=True), all_trials.sum(-1)
+    binomial = spread(all_hits.sum(-1), total)
+    clustering = np.fmax(ratio(all_hits, all_trials).variance * total / binomial - 1, 0)
+
+    def side(hits: np.ndarray, trials: np.ndarray, people: np.ndarray) -> Estimate:
+        n = trials.sum(-1)
+        activity = divide(n * everyone, people * total)
+        return ratio(hits, trials).floored(divide(binomial * (1 + clustering * activity), n))
+
+    group = side(hits, trials, people)
+    return group.value, group.minus(side(all_hits - hits, all_trials - trials, everyone - people))
+
+
+def _groupings(
+    log: Log, by: str | Sequence[str] | None, pairs: bool, age_bands: Sequence[float]
+) -> tuple[list[tuple[str, ...]], list[str]]:
+    """The attributes and pairs to test, and a note on each that has too many groups."""
+    sizes, skipped = {}, []
+    for column in log.attributes if by is None else as_list(by):
+        try:
+            sizes[column] = len(log.key(column, age_bands).groups)
+        except InputError as error:
+            if by is not None:
+                raise
+            skipped.append(f"Not scanned: {error}")
+    check_columns(list(sizes), list(sizes))
+    groupings: list[tuple[str, ...]] = [(column,) for column in sizes]
+    for pair in combinations([column for column in sizes if sizes[column] > 1], 2) if pairs else ():
+        if sizes[pair[0]] * sizes[pair[1]] <= MAX_GROUPS:
+            groupings.append(pair)
+        else:
+            skipped.append(f"Not scanned: {JOINER.join(pair)} has over {MAX_GROUPS:,} combinations.")
+    return groupings, skipped
+
+
+def _views(
+    log: Log,
+    groupings: list[tuple[str, ...]],
+    slicings: list[str],
+    threshold: float,
+    age_bands: Sequence[float],
+) -> Iterator[tuple[tuple[str, ...], str | None, Grouped]]:
+    """Every grouping in every slicing, from as few passes over the log as keep the tally small."""
+    many = log.people > MOST_UNITS
+    for slicing in (None, *slicings):
+        waiting = [grouping for grouping in groupings if slicing not in grouping]
+        while waiting:
+            columns = as_list([*waiting[0], *as_list(slicing)])
+            for column in as_list([column for grouping in waiting for column in grouping]):
+                wider = as_list([*columns, column])
+                lines = 2 * BUCKETS * prod(len(log.key(name, age_bands).groups) for name in wider)
+                if min(lines, log.profile.rows) <= MOST_LINES or not many:
+                    columns = wider
+            counted = tally(log, columns, [threshold], age_bands=age_bands, many_people=many)
+            for grouping in [grouping for grouping in waiting if set(grouping) <= set(columns)]:
+                waiting.remove(grouping)
+                yield grouping, slicing, counted.grouped(grouping, slicing)
+
+
+def _tests(grouped: Grouped, metrics: Sequence[str]) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
+    """Columns of the scan's table, and each tested gap's influence by person, scaled to length 1."""
+    first = 0
+    for counts in grouped.counts():
+        people = grouped.people[first : first + len(counts.clicked)]
+        rest = people.sum(-1, keepdims=True) - people
+        part, group = present = np.nonzero(people)
+        for metric in metrics:
+            value, gaps = gap_to_rest(counts, people, metric)
+            gap = gaps[present]
+            tested = (np.minimum(people, rest)[present] >= FEWEST_PEOPLE) & ~np.isnan(gap.value)
+            low, high = gap.interval(limits=(-1, 1))
+            influence = gap.influence[tested]
+            length = np.sqrt(sum_squares(influence))[:, None]
+            block = {
+                "group": np.array(grouped.groups, object)[group],
+                "slice": np.array(grouped.slices, object)[first + part],
+                "metric": np.full(len(group), metric, object),
+                "people": people[present],
+                "others": rest[present],
+                "value": value[present],
+                "gap": gap.value,
+                "gap_low": low,
+                "gap_high": high,
+                "tested": tested,
+                "p": np.where(tested, gap.p_value(), np.nan),
+            }
+            yield block, (influence / np.where(length > 0, length, 1)).astype(np.float32)
+        first += len(people)
+
+
+def _adjusted(table: pd.DataFrame, extremes: dict[int, np.ndarray]) -> pd.DataFrame:
+    """Judge each p-value against the most extreme that chance gives anywhere in its family.
+
+    Single attributes and pairs are a family each and share ALPHA equally, so that thousands of thin
+    pairs do not drown a plain gap. Beyond the draws' resolution, Bonferroni's bound takes over.
+    """
+    from scipy.special import ndtri
+
+    p, size = table["p"].to_numpy(), table.pop("size").to_numpy()
+    families = [family for family in ((size == key) & ~np.isnan(p) for key in extremes) if family.any()]
+    adjusted = np.full(len(p), np.nan)
+    for family in families:
+        beyond = DRAWS - np.searchsorted(np.sort(extremes[size[family][0]]), -ndtri(p[family] / 2))
+        own = np.minimum((beyond + 1) / (DRAWS + 1), p[family] * family.sum())
+        adjusted[family] = np.minimum(np.maximum(own, p[family]) * len(families), 1)
+    table = table.assign(p_adjusted=adjusted, flagged=adjusted <= ALPHA, within=table.pop("within"))
+    text = dict.fromkeys(["attribute", "group", "slice", "metric", "within"], "str")
+    return table.astype(text).sort_values(["p_adjusted", "p"], kind="stable", ignore_index=True)

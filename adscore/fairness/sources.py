@@ -1,0 +1,47 @@
+"""Choose how to read a predictions table: in memory, through DuckDB, or on Spark."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from adscore.data.predictions import load_predictions
+from adscore.fairness.log import FrameLog, Log
+
+LARGE_TEXT = 50 * 2**20
+"""Bytes past which a CSV file is streamed, and so read strictly."""
+LARGE_PACKED = 10 * 2**20
+"""The same for Parquet and gzip."""
+
+
+def open_log(
+    source: Any,
+    columns: Mapping[str, str] | None = None,
+    *,
+    keep: Sequence[str] | None = None,
+    delimiter: str = ",",
+) -> Log:
+    """Open a DataFrame, a file, a folder of files or a Spark DataFrame, once, for any number of audits.
+
+    `columns` maps our names to the table's. `keep` names the only attributes that will be used.
+    `delimiter` is that of streamed CSV files; smaller files' is detected.
+    """
+    if isinstance(source, Log):
+        return source
+    if type(source).__module__.startswith("pyspark.sql"):
+        from adscore.fairness.spark import SparkLog
+
+        return SparkLog(source, columns)
+    if isinstance(source, str | PathLike) and is_streamed(Path(source)):
+        from adscore.fairness.files import FileLog
+
+        return FileLog(Path(source), columns, delimiter)
+    return FrameLog(load_predictions(source, columns, keep=keep))
+
+
+def is_streamed(path: Path) -> bool:
+    """Whether a path is read through DuckDB and never held whole."""
+    suffix = path.suffix.lower()
+    if not path.is_file() or suffix == ".xlsx":
+        return path.is_dir()
+    return path.stat().st_size > (LARGE_PACKED if suffix in (".parquet", ".gz") else LARGE_TEXT)

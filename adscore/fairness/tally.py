@@ -1,0 +1,172 @@
+"""One GROUP BY that reduces a log to counts. DuckDB and Spark run the same text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.groups import AGE_BANDS, JOINER, intersect
+from adscore.errors import InputError
+from adscore.fairness.log import Log, Only, constant, literal
+from adscore.fairness.rates import Counts
+from adscore.fairness.rows import BUCKETS, MOST_UNITS, units_of
+
+BLOCK = 2_000_000
+"""The most (slice, group, unit) cells that are measured at once."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts by unit (a person or a bucket), group and score bin; one array a column.
+
+    Distinct people do not add up over bins, so they stand in lines of their own, which count no rows.
+    """
+
+    columns: dict[str, pd.Categorical]
+    unit: np.ndarray
+    bin: np.ndarray
+    """How many of the stops the scores reach."""
+    clicked: np.ndarray
+    unclicked: np.ndarray
+    people: np.ndarray
+    stops: np.ndarray
+
+    def grouped(self, by: Sequence[str], within: str | None = None) -> "Grouped":
+        """The tally by the intersection of some of its columns, in each slice of another."""
+        group = intersect([self.columns[column] for column in by], JOINER.join(by))
+        return Grouped(self, group, self.columns[within] if within else constant(len(self.unit)))
+
+
+@dataclass(frozen=True)
+class Grouped:
+    """A tally, with each line's group and slice."""
+
+    tally: Tally
+    group: pd.Categorical
+    slice: pd.Categorical
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """The groups' names."""
+        return list(self.group.categories)
+
+    @cached_property
+    def slices(self) -> list[str]:
+        """The slices' names."""
+        return list(self.slice.categories)
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        """Distinct people, by (slice, group)."""
+        return self._by_cell(self.tally.people).astype(int)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Rows, by (slice, group)."""
+        return self._by_cell(self.tally.clicked + self.tally.unclicked)
+
+    def counts(self, stop: int = 0) -> Iterator[Counts]:
+        """The counts at one stop, as (slice, group, unit), a block of slices at a time."""
+        tally, per_slice = self.tally, len(self.groups) * self._units
+        place = (self._cell * self._units + tally.unit) * 2 + (tally.bin > stop)
+        step = max(BLOCK // per_slice, 1)
+        for first in range(0, len(self.slices), step):
+            size = min(step, len(self.slices) - first) * per_slice * 2
+            start = first * per_slice * 2
+            inside = slice(None) if step >= len(self.slices) else (place >= start) & (place < start + size)
+            clicked, unclicked = (
+                np.bincount(place[inside] - start, rows[inside], size).reshape(
+                    -1, len(self.groups), self._units, 2
+                )
+                for rows in (tally.clicked, tally.unclicked)
+            )
+            yield Counts(
+                clicked[..., 0] + clicked[..., 1],
+                unclicked[..., 0] + unclicked[..., 1],
+                clicked[..., 1],
+                unclicked[..., 1],
+            )
+
+    def sweep(self, groups: Sequence[int]) -> Counts:
+        """The counts of a few groups at every stop, as (stop, group, unit)."""
+        tally, bins = self.tally, len(self.tally.stops) + 1
+        place = tally.bin * self._units + tally.unit
+
+        def reaching(rows: np.ndarray) -> np.ndarray:
+            each = [np.bincount(place, rows * (self.group.codes == g), bins * self._units) for g in groups]
+            return np.stack([counts.reshape(bins, -1) for counts in each], axis=1)[::-1].cumsum(0)[::-1]
+
+        clicked, unclicked = reaching(tally.clicked), reaching(tally.unclicked)
+        everything = (np.broadcast_to(rows[0], rows[1:].shape) for rows in (clicked, unclicked))
+        return Counts(next(everything), next(everything), clicked[1:], unclicked[1:])
+
+    @cached_property
+    def _units(self) -> int:
+        return int(self.tally.unit.max()) + 1
+
+    @cached_property
+    def _cell(self) -> np.ndarray:
+        return self.slice.codes.astype(np.int64) * len(self.groups) + self.group.codes
+
+    def _by_cell(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._cell, values, len(self.slices) * len(self.groups)).reshape(
+            len(self.slices), -1
+        )
+
+
+def tally(
+    log: Log,
+    columns: Sequence[str],
+    stops: Sequence[float] | np.ndarray,
+    *,
+    only: Only | None = None,
+    age_bands: Sequence[float] = AGE_BANDS,
+    many_people: bool = False,
+) -> Tally:
+    """Count a log's rows by unit, by the groups of `columns`, and by how many sorted `stops` they reach.
+
+    `many_people` says that there are over MOST_UNITS, so that the engine can pool them into buckets.
+    """
+    only = only or {}
+    keys = [log.key(column, age_bands) for column in (*columns, *only)]
+    tests = [
+        f"k{index} IN ({', '.join(map(str, [-1, *keys[index].codes_of(wanted)]))})"
+        for index, wanted in enumerate(only.values(), len(columns))
+    ]
+    source = f"FROM log WHERE {' AND '.join(tests) or 'TRUE'}"
+    codes = [f"k{index}" for index in range(len(columns))]
+    listed = ", ".join(codes)
+    heads = log.query(f"SELECT {listed}, COUNT(DISTINCT person) AS people {source} GROUP BY ALL", keys)
+    if not len(heads["people"]):
+        raise InputError(f"No row of {log.name} passes the filter on {', '.join(only)}. Choose other groups.")
+    unit = f"person % {BUCKETS}" if many_people or heads["people"].max() > MOST_UNITS else "person"
+    body = log.query(
+        f"SELECT {unit} AS unit, {listed}, {_bin(list(stops))} AS bin, "
+        f"SUM(clicked * weight) AS clicks, SUM(weight) AS n {source} GROUP BY ALL",
+        keys,
+    )
+    units = units_of(body["unit"])
+    no_heads, no_body = np.zeros(len(heads["people"]), int), np.zeros(len(units), int)
+    return Tally(
+        {
+            column: key.decode(np.r_[body[code], heads[code]])
+            for column, key, code in zip(columns, keys, codes, strict=False)
+        },
+        unit=np.r_[units, no_heads],
+        bin=np.r_[body["bin"], no_heads],
+        clicked=np.r_[body["clicks"], no_heads],
+        unclicked=np.r_[body["n"] - body["clicks"], no_heads],
+        people=np.r_[no_body, heads["people"]],
+        stops=np.asarray(stops),
+    )
+
+
+def _bin(stops: list[float], passed: int = 0) -> str:
+    """SQL for how many stops a score reaches: a binary search, so it agrees exactly with `score >= stop`."""
+    if not stops:
+        return str(passed)
+    middle = len(stops) // 2
+    above, below = _bin(stops[middle + 1 :], passed + middle + 1), _bin(stops[:middle], passed)
+    return f"CASE WHEN score >= {literal(stops[middle])} THEN {above} ELSE {below} END"

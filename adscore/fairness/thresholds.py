@@ -1,0 +1,102 @@
+"""What the scores are, and the score from which an ad counts as shown."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from adscore.errors import InputError
+from adscore.fairness.log import Log, literal
+
+HISTOGRAM_BINS = 4096
+SAMPLE_ROWS = 200_000
+SHOWN_SHARES = np.r_[np.arange(1, 20) / 1000, np.arange(2, 100) / 100]
+"""The slider's stops: finest among the top 2% of scores, where rare clicks put the threshold."""
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """An ad is shown when its score is at least `value`."""
+
+    value: float
+    reason: str
+
+    def __str__(self) -> str:
+        return f"An ad counts as shown from a score of {self.value:g}, {self.reason}."
+
+
+def score_kind(log: Log) -> str:
+    """`decisions`, `probabilities`, `stars`, `logits`, or `scores` on some other scale."""
+    profile = log.profile
+    if profile.lowest >= 0 and profile.highest <= 1:
+        return "probabilities" if profile.fractional else "decisions"
+    if log.shifted and profile.lowest >= -1 and profile.highest <= 2:
+        return "probabilities"
+    if log.click_from is not None and profile.lowest > -1 and profile.highest > 1:
+        return "stars"
+    if profile.lowest < 0:
+        return "logits"
+    return "stars" if profile.highest <= 10.5 else "scores"
+
+
+def choose_threshold(log: Log, threshold: float | None = None) -> Threshold:
+    """The given threshold, or the one that suits the log's scores and click rate."""
+    if threshold is not None:
+        if not isinstance(threshold, int | float | np.number) or not math.isfinite(threshold):
+            raise InputError(f"The threshold is {threshold!r}; it must be a finite number.")
+        return Threshold(float(threshold), "as chosen")
+    kind, profile = score_kind(log), log.profile
+    if kind == "scores":
+        why = "as the scores have no known scale"
+    else:
+        stars = log.click_from or (4.0 if profile.highest <= 5.5 else 6.0)
+        usual = {"logits": 0.0, "stars": stars}.get(kind, 0.5)
+        lopsided = "" if kind == "decisions" else _lopsided(log, usual)
+        if not lopsided:
+            return Threshold(usual, f"the default for {kind}")
+        why = f"as {usual:g} would show almost {lopsided}"
+    matched = score_showing(log, profile.clicks)
+    return Threshold(matched, f"which shows as many rows as were clicked, {why}")
+
+
+def score_showing(log: Log, rows: float) -> float:
+    """The highest score that shows at least `rows` rows: exact, by narrowing a histogram."""
+    low, high = log.profile.lowest, log.profile.highest
+    while low < high:
+        share = f"(score / 2 - {literal(low / 2)}) / {literal(max(high / 2 - low / 2, math.ulp(0)))}"
+        found = log.query(
+            f"SELECT MIN(score) AS low, MAX(score) AS high, SUM(weight) AS n FROM log "
+            f"WHERE score BETWEEN {literal(low)} AND {literal(high)} "
+            f"GROUP BY FLOOR({share} * {HISTOGRAM_BINS}), score = {literal(high)} ORDER BY low DESC"
+        )
+        running = np.cumsum(found["n"])
+        index = min(int(np.searchsorted(running, rows)), len(running) - 1)
+        rows -= running[index] - found["n"][index]
+        low, high = float(found["low"][index]), float(found["high"][index])
+    return low
+
+
+def slider_stops(log: Log, *also: float) -> np.ndarray:
+    """Thresholds for a slider: the scores' quantiles, rounded as far as tells them apart, and `also`."""
+    sample = log.query(
+        f"SELECT score, weight FROM log USING SAMPLE reservoir({SAMPLE_ROWS} ROWS) REPEATABLE (0)"
+    )
+    exact = np.unique(
+        np.quantile(sample["score"], 1 - SHOWN_SHARES, weights=sample["weight"], method="inverted_cdf")
+    )
+    for digits in range(2, 18):
+        rounded = np.unique([float(f"{stop:.{digits}g}") for stop in exact])
+        if len(rounded) >= 0.9 * len(exact):
+            break
+    return np.unique(np.r_[rounded, also])
+
+
+def _lopsided(log: Log, threshold: float) -> str:
+    """`nothing` or `everything` if the threshold shows a fifth of what clicks call for, or hides so."""
+    rows, clicks = log.profile.rows, log.profile.clicks
+    shown = log.query(f"SELECT COALESCE(SUM(weight), 0) AS n FROM log WHERE score >= {literal(threshold)}")[
+        "n"
+    ][0]
+    if shown < min(clicks / 5, rows / 20):
+        return "nothing"
+    return "everything" if rows - shown < min((rows - clicks) / 5, rows / 20) else ""

@@ -1,0 +1,44 @@
+"""What an interval says about a gap, against the band of gaps that are acceptable."""
+
+import numpy as np
+import pandas as pd
+
+from adscore.errors import InputError
+from adscore.fairness.intervals import divide, holm, tail
+
+BAND = 0.1
+FEWEST_PEOPLE = 5
+OUTSIDE, INCONCLUSIVE, WITHIN = "outside band", "inconclusive", "within band"
+TOO_FEW, UNDEFINED = "too few people", "undefined"
+WORST_FIRST = (OUTSIDE, INCONCLUSIVE, WITHIN, TOO_FEW, UNDEFINED)
+
+
+def verdicts(low: np.ndarray, high: np.ndarray, people: np.ndarray, band: float) -> np.ndarray:
+    """The verdict on each gap. `people` is the size of the smaller of its two groups.
+
+    >>> verdicts(np.array([0.12, -0.05, 0.05]), np.array([0.3, 0.05, 0.2]), np.array([40, 40, 40]), 0.1).tolist()
+    ['outside band', 'within band', 'inconclusive']
+    """
+    if not 0 <= band < 1:
+        raise InputError(f"The band is {band}; it must be a share from 0 to below 1, such as 0.1.")
+    tests = [
+        np.isnan(low),
+        people < FEWEST_PEOPLE,
+        (low > band) | (high < -band),
+        (low >= -band) & (high <= band),
+    ]
+    return np.select(tests, [UNDEFINED, TOO_FEW, OUTSIDE, WITHIN], INCONCLUSIVE)
+
+
+def compared(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of an audit that compare two groups: all but the reference group's own."""
+    return table[table["group"] != table["reference"]]
+
+
+def shown_outside(table: pd.DataFrame, band: float = BAND, alpha: float = 0.05) -> pd.DataFrame:
+    """The gaps of an audit that are outside the band, allowing for how many were tested (Holm)."""
+    tested = compared(table)
+    tested = tested[~tested["verdict"].isin([TOO_FEW, UNDEFINED])]
+    p = tail(divide(tested["gap"].abs() - band, tested["gap_se"]), tested["df"].to_numpy())
+    adjusted = holm(p)
+    return tested.assign(p_adjusted=adjusted)[adjusted <= alpha].sort_values("p_adjusted")

@@ -1,0 +1,112 @@
+"""Gaps in plain words. Every sentence is plain text, to be escaped by whatever shows it."""
+
+import math
+
+import pandas as pd
+
+from adscore.data.groups import JOINER
+from adscore.fairness.log import ALL
+from adscore.fairness.verdicts import BAND, INCONCLUSIVE, OUTSIDE, TOO_FEW, WITHIN, WORST_FIRST, compared
+
+METRIC_NAMES = {
+    "selection_rate": "Selection rate",
+    "tpr": "TPR",
+    "fpr": "FPR",
+    "precision": "Precision",
+    "accuracy": "Accuracy",
+    "average_odds": "Average odds",
+    "click_rate": "Click rate",
+    "pairwise_accuracy": "Pairwise accuracy",
+    "top_k": "Share in top k",
+    "recall_at_k": "Recall at k",
+    "auc": "AUC",
+    "calibration": "Calibration error",
+}
+GAP_NAMES = METRIC_NAMES | {"tpr": "TPR (EOD)", "average_odds": "Average odds (AOD)"}
+_DOING = {
+    "selection_rate": "are shown {} of all ads",
+    "tpr": "are shown {} of the ads they would click",
+    "fpr": "are shown {} of the ads they would not click",
+    "precision": "click {} of the ads they are shown",
+    "accuracy": "get the right decision on {} of ads",
+    "click_rate": "click {} of all ads",
+    "pairwise_accuracy": "have a clicked ad ranked above an unclicked one {} of the time",
+}
+SERVED_ONLY = (
+    "If this is a delivery log, it labels only the ads that were served, so these rates describe those alone."
+)
+
+
+def percent(share: float) -> str:
+    """A share as a percentage, with a decimal where it is small.
+
+    >>> percent(0.4485), percent(0.0123), percent(float("nan"))
+    ('45%', '1.2%', 'undefined')
+    """
+    return "undefined" if math.isnan(share) else f"{share:.{1 if 0 < abs(share) < 0.1 else 0}%}"
+
+
+def points(gap: float) -> str:
+    """A difference of shares in percentage points, signed."""
+    return "undefined" if math.isnan(gap) else f"{round(gap * 100, 1) + 0:+.1f}".replace("-", "−")
+
+
+def span(low: float, high: float) -> str:
+    """An interval, in percentage points."""
+    return f"{points(low)} to {points(high)}"
+
+
+def who(attribute: str, group: str) -> str:
+    """A group by its attributes.
+
+    >>> who("gender × age", "F × ≤ 20")
+    'gender F and age ≤ 20'
+    """
+    names = attribute.split(JOINER)
+    values = group.split(JOINER, len(names) - 1)
+    return " and ".join(f"{name} {value}" for name, value in zip(names, values, strict=False))
+
+
+def gap_sentence(row: pd.Series, attribute: str, others: str) -> str:
+    """One gap: its size, interval and number of people."""
+    place = "People" if row["slice"] == ALL else f"In {row['slice']}, people"
+    doing = _DOING.get(row.metric, f"have {{}} as their {METRIC_NAMES[row.metric]}").format(
+        percent(row.value)
+    )
+    return (
+        f"{place} with {who(attribute, row.group)} {doing}, against {percent(row.value - row.gap)} for {others}: "
+        f"a gap of {points(row.gap)} points (95% interval {span(row.gap_low, row.gap_high)}; {row.people:,} people)."
+    )
+
+
+def worst_gap(table: pd.DataFrame) -> pd.Series | None:
+    """The audit's deciding row. TPR and FPR gaps can cancel in their average, so it is the worse of those."""
+    gaps = compared(table)
+    errors = gaps[gaps["metric"].isin(["tpr", "fpr"])]
+    gaps = errors if len(errors) else gaps
+    if gaps.empty:
+        return None
+    rank = gaps["verdict"].map(WORST_FIRST.index).to_numpy()
+    surest = (gaps["gap"].abs() / gaps["gap_se"]).fillna(0).to_numpy()
+    return gaps.iloc[min(range(len(gaps)), key=lambda row: (rank[row], -surest[row]))]
+
+
+def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND) -> tuple[str, str]:
+    """An audit's answer in a few words, and the sentence that supports it."""
+    row, limit = worst_gap(table), f"±{band * 100:g} points"
+    if row is None:
+        return "There is nothing to compare.", f"Everyone here has the same {attribute}."
+    if row.verdict == TOO_FEW:
+        return "There are too few people to tell.", "A gap needs five people on each side."
+    answers = {
+        OUTSIDE: f"The groups are served differently, by more than {limit}.",
+        WITHIN: f"The groups are served alike, to within {limit}.",
+        INCONCLUSIVE: f"The groups differ, but it is not shown whether by more than {limit}."
+        if row.gap_low * row.gap_high > 0
+        else f"This data cannot tell whether the groups differ by more than {limit}.",
+    }
+    if row.verdict not in answers:
+        return "The gaps are undefined.", "One side of each comparison has no rows that the rate could count."
+    sentence = gap_sentence(row, attribute, who(attribute, row.reference))
+    unjudged = compared(table[table["verdict"] == TOO_FEW])["group"].nunique()
+    return answers[row.verdict], sentence + (f" Groups too small to judge: {unjudged}." if unjudged else "")
