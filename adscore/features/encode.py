@@ -46,7 +46,8 @@ class NumberEncoder:
     def __init__(self, numbers: np.ndarray, rows: np.ndarray) -> None:
         known = numbers[rows][np.isfinite(numbers[rows])]
         varies = len(known) > 1 and known.min() < known.max()
-        self.mean, self.deviation = (known.mean(), known.std()) if varies else (0.0, 1.0)
+        self.mean = float(known.mean()) if varies else 0.0
+        self.deviation = float(known.std()) if varies else 1.0
         self.labels = [""] if varies else []
 
     def __call__(self, numbers: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ from numbers import Real
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import brentq
 
 from adscore.errors import InputError
 from adscore.models.data import Data, check_choice
+from adscore.models.splits import check_whole
 
 
 class Setting(NamedTuple):
@@ -28,6 +30,8 @@ class Model(ABC):
             check_choice("setting", name, self.SETTINGS)
             if not isinstance(value, Real) or not 0 < value < np.inf:
                 raise InputError(f"The setting `{name}` must be a number above 0, not {value}.")
+            if isinstance(self.SETTINGS[name].default, int):
+                check_whole(name, value, 1)
         self.seed = seed
         self.settings = {name: settings.get(name, setting.default) for name, setting in self.SETTINGS.items()}
 
@@ -84,3 +88,9 @@ def sigmoid(logit: np.ndarray) -> np.ndarray:
 def click_rate(data: Data) -> float:
     """The weighted share of clicks, kept off 0 and 1 by half a response each way."""
     return float((data.weight @ data.clicked + 0.5) / (data.weight.sum() + 1))
+
+
+def shift_to_click_rate(logit: np.ndarray, data: Data) -> float:
+    """The constant that, added to the log-odds, makes the mean probability the click rate."""
+    rate, share = click_rate(data), data.weight / data.weight.sum()
+    return brentq(lambda shift: share @ sigmoid(logit + shift) - rate, -100, 100, xtol=1e-6)

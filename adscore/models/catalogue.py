@@ -6,8 +6,12 @@ from importlib import import_module
 from adscore.models.base import Model
 from adscore.models.data import check_choice
 
+LANDMARKS = 128
 MODELS = {
-    "kernel": "Learns keenness and tastes from similar people, trusting features as far as they earn it.",
+    "kernel": (
+        "Learns keenness and tastes from similar people, trusting features as far as they earn it; "
+        f"past {LANDMARKS} people, likeness is approximated from a sample of that many (Nyström)."
+    ),
     "logistic": "Logistic regression on the ad, the person's features, and those features by ad category.",
     "boosting": "Gradient-boosted trees on the person's and the ad's features.",
     "network": "The fairness report's neural network, with dense layers of 20 and 10 units.",

@@ -13,26 +13,10 @@ from scipy.optimize import minimize
 from adscore.features.block import Block
 from adscore.models.base import click_rate, sigmoid
 from adscore.models.data import Data
+from adscore.models.facets import EVERY_AD, Facet
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From every response's log-odds to a loss, summed over responses, and its gradient in those log-odds."""
-
-
-@dataclass(frozen=True, eq=False)
-class Facet:
-    """A way in which ads differ and tastes may follow, such as category."""
-
-    columns: np.ndarray
-    """Its one-hot columns in the ads' block."""
-    loadings: np.ndarray
-    """A row for each of those columns, and a last one for ads that have none of them."""
-
-    def levels(self, ads: Block) -> np.ndarray:
-        """Each ad's row of `loadings`."""
-        return np.column_stack([ads.values[:, self.columns], np.full(len(ads), 0.5)]).argmax(axis=1)
-
-
-EVERY_AD = Facet(np.empty(0, int), np.ones((1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,22 +38,26 @@ class Term:
         return self.basis.shape[1] + len(self.ids), self.facet.loadings.shape[1]
 
 
-class _Side:
-    """A term applied to one block."""
+class _Part:
+    """A term applied to one block, and to the responses that point at its rows and the facet's levels."""
 
-    def __init__(self, term: Term, block: Block) -> None:
-        self.term = term
+    def __init__(self, term: Term, block: Block, row: np.ndarray, level: np.ndarray | int) -> None:
+        self.term, self.loadings = term, term.facet.loadings
         self.x = (block.values - term.centre) @ term.basis
         places = block.positions_in(term.ids)
         self.known = np.flatnonzero(places >= 0)
         self.places = places[self.known] + self.x.shape[1]
+        self.cell = row * len(self.loadings) + level
 
-    def forward(self, coefficients: np.ndarray) -> np.ndarray:
+    def matvec(self, coefficients: np.ndarray) -> np.ndarray:
+        coefficients = coefficients.reshape(self.term.shape)
         table = self.x @ coefficients[: self.x.shape[1]]
         table[self.known] += self.term.own * coefficients[self.places]
-        return table
+        return (table @ self.loadings.T).take(self.cell)
 
-    def backward(self, table: np.ndarray, power: int) -> np.ndarray:
+    def rmatvec(self, values: np.ndarray, power: int) -> np.ndarray:
+        totals = np.bincount(self.cell, values, len(self.x) * len(self.loadings))
+        table = totals.reshape(len(self.x), -1) @ self.loadings**power
         sums = np.zeros(self.term.shape)
         sums[: self.x.shape[1]] = (self.x if power == 1 else self.x**power).T @ table
         sums[self.places] = self.term.own**power * table[self.known]
@@ -80,35 +68,25 @@ class Design:
     """The linear map from coefficients to the log-odds of the responses in `data`."""
 
     def __init__(self, ad_term: Term, person_terms: Sequence[Term], data: Data) -> None:
-        self._ads = _Side(ad_term, data.ads)
-        self._people = [_Side(term, data.people) for term in person_terms]
-        levels = np.column_stack([term.facet.levels(data.ads) for term in person_terms])
-        kinds, kind = np.unique(levels, axis=0, return_inverse=True)
-        self._loadings = [term.facet.loadings[kinds[:, at]] for at, term in enumerate(person_terms)]
-        self._ad, self._cell = data.ad, data.person * len(kinds) + kind[data.ad]
-        self._table = len(data.people), len(kinds)
-        self._ends = np.cumsum([1, *(np.prod(term.shape) for term in [ad_term, *person_terms])])
+        self._parts = [_Part(ad_term, data.ads, data.ad, 0)] + [
+            _Part(term, data.people, data.person, term.facet.levels(data.ads)[data.ad])
+            for term in person_terms
+        ]
+        self._ends = np.cumsum([1, *(np.prod(part.term.shape) for part in self._parts)])
         self.penalty = np.ones(self._ends[-1])
         """The loss gains `penalty @ coefficients**2 / 2`. The first coefficient is the intercept."""
         self.penalty[0] = 0.01
 
     def matvec(self, coefficients: np.ndarray) -> np.ndarray:
         """X @ coefficients: the log-odds of each response."""
-        intercept, of_ads, *of_people = np.split(coefficients, self._ends[:-1])
-        table = np.zeros(self._table)
-        for side, part, loadings in zip(self._people, of_people, self._loadings, strict=True):
-            table += side.forward(part.reshape(side.term.shape)) @ loadings.T
-        return (intercept + self._ads.forward(of_ads))[self._ad] + table.ravel()[self._cell]
+        logit, *pieces = np.split(coefficients, self._ends[:-1])
+        for part, piece in zip(self._parts, pieces, strict=True):
+            logit = logit + part.matvec(piece)
+        return logit
 
     def rmatvec(self, values: np.ndarray, power: int = 1) -> np.ndarray:
         """X.T @ values, for one value a response. With `power=2`, X is squared first."""
-        by_ad = np.bincount(self._ad, values, len(self._ads.x))[:, None]
-        table = np.bincount(self._cell, values, np.prod(self._table)).reshape(self._table)
-        of_people = (
-            side.backward(table @ loadings**power, power)
-            for side, loadings in zip(self._people, self._loadings, strict=True)
-        )
-        return np.concatenate([[by_ad.sum()], self._ads.backward(by_ad, power), *of_people])
+        return np.concatenate([[values.sum()], *(part.rmatvec(values, power) for part in self._parts)])
 
 
 def solve(

@@ -6,6 +6,7 @@ import numpy as np
 
 from adscore.models.base import click_rate, sigmoid
 from adscore.models.data import Data
+from adscore.models.facets import Facet
 
 MIN_VARIANCE = 0.01
 
@@ -47,8 +48,12 @@ class Effect:
         return step.ravel()[self.cell]
 
 
-def fit_effects(data: Data, effects: list[Effect], sweeps: int) -> None:
-    """Fit the effects in turn, each on what the others leave."""
+def effects_of(data: Data, facets: list[Facet], sweeps: int) -> list[Effect]:
+    """The ads' effect, then the people's for each facet, fitted in turn on what the others leave."""
+    effects = [Effect.empty(data.ad, len(data.ads))]
+    for facet in facets:
+        level = facet.levels(data.ads)[data.ad]
+        effects.append(Effect.empty(data.person, len(data.people), level, max(level.max() + 1, facet.count)))
     rate = click_rate(data)
     logit = np.full(len(data), np.log(rate / (1 - rate)))
     for _ in range(sweeps):
@@ -58,3 +63,4 @@ def fit_effects(data: Data, effects: list[Effect], sweeps: int) -> None:
         for effect in effects:
             if effect.values.shape[1] == 1:  # a shift shared by every row is the intercept's
                 effect.values = effect.values - effect.values.mean()
+    return effects

@@ -3,27 +3,38 @@
 The evidence is one row for each person (or ad), however many responses they gave.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from adscore.features.block import Block
+from adscore.features.text import main_directions
+from adscore.models.data import Data
+from adscore.models.design import Term
 from adscore.models.effects import Effect
+from adscore.models.facets import EVERY_AD, Facet
 
 EXPECTED_SHARE = 0.1
 """The share of the variation that all features together are expected to explain, before any evidence."""
 ROUNDS = 6
+MIN_AD_VARIANCE = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Relevance:
-    """What the features can explain of an effect."""
+def learn_term(block: Block, effect: Effect, facet: Facet, shrinkage: float, own: bool) -> Term:
+    """The term that explains an effect by a block's features and, if `own`, by each row's identity."""
+    centre = block.values.mean(axis=0)
+    centred = block.values - centre
+    variances, unexplained = learn_variances(centred, sources_of(block), effect)
+    deviations = np.sqrt(variances / shrinkage)
+    basis = deviations[:, None] * main_directions(centred * deviations)
+    return Term(centre, basis, block.ids if own else block.ids[:0], np.sqrt(unexplained), facet)
 
-    variances: np.ndarray
-    """The prior variance of each column's coefficient."""
-    unexplained: float
-    """The variance of the effect that features leave."""
+
+def ad_term(data: Data, effect: Effect, shrinkage: float) -> Term:
+    """Each ad's appeal, drawn towards what its features suggest."""
+    term = learn_term(data.ads, effect, EVERY_AD, 1.0, own=True)
+    return replace(term, own=np.sqrt(max(term.own**2, MIN_AD_VARIANCE) / shrinkage))
 
 
 def sources_of(block: Block) -> np.ndarray:
@@ -32,26 +43,26 @@ def sources_of(block: Block) -> np.ndarray:
     return pd.factorize(np.array(keys, object))[0]
 
 
-def learn_relevance(
-    centred: np.ndarray, sources: np.ndarray, effect: Effect, targets: np.ndarray
-) -> Relevance:
-    """MacKay's evidence updates for a ridge regression of `targets` (shrunk effects) on the features."""
+def learn_variances(centred: np.ndarray, sources: np.ndarray, effect: Effect) -> tuple[np.ndarray, float]:
+    """The prior variance of each column's coefficient, and the variance of the effect that they leave.
+
+    These are MacKay's evidence updates for a ridge regression of the effect on the features, with one
+    pseudo-observation that draws each source towards an equal part of EXPECTED_SHARE.
+    """
     if not centred.shape[1]:
-        return Relevance(np.empty(0), effect.variance)
+        return np.empty(0), effect.variance
     precision = effect.precision.mean(axis=1) + 1e-12
-    spread = np.bincount(sources, centred.var(axis=0)) * precision.mean()
-    scale = np.where(spread > 1e-12 * precision.mean(), 1 / np.maximum(spread, 1e-300), 0)[sources]
+    spread = np.bincount(sources, centred.var(axis=0))
+    varies = spread > 1e-12
+    scale = (varies / (np.where(varies, spread, 1) * precision.mean()))[sources]
     x = centred * np.sqrt(precision)[:, None] * np.sqrt(scale)
-    y = (targets - targets.mean(axis=0)) / effect.variance / np.sqrt(precision)[:, None]
-    cells, outside = y.size, 0.0
-    if x.shape[0] > x.shape[1]:  # only the part of y within the features' span matters
-        triangle = np.asarray(np.linalg.qr(np.hstack([x, y]), mode="r"))
-        width = x.shape[1]
-        x, y, outside = (
-            triangle[:width, :width],
-            triangle[:width, width:],
-            np.square(triangle[width:, width:]).sum(),
-        )
+    y = (effect.values - effect.values.mean(axis=0)) / effect.variance / np.sqrt(precision)[:, None]
+    cells, total = y.size, np.vdot(y, y)
+    if x.shape[0] > x.shape[1]:  # rotate into the features' span, so that the rounds cost no more with size
+        axes = main_directions(x)
+        lengths = np.linalg.norm(x @ axes, axis=0)[:, None]
+        x, y = lengths * axes.T, axes.T @ (x.T @ y) / lengths
+    outside = max(total - np.vdot(y, y), 0)
     expected = EXPECTED_SHARE / len(spread)
     share = np.full(len(spread), expected)
     for _ in range(ROUNDS):
@@ -62,5 +73,5 @@ def learn_relevance(
         size = np.bincount(sources, np.square(ratio[:, None] * (x.T @ dual)).sum(axis=1)) / noise
         determined = y.shape[1] * np.bincount(sources, ratio * (x * (inverse @ x)).sum(axis=0))
         share = (size + expected) / (determined + 1)
-    explained = noise * share[spread > 0].sum() / precision.mean()
-    return Relevance(noise * share[sources] * scale, max(effect.variance - explained, 0.2 * effect.variance))
+    explained = noise * share[varies].sum() / precision.mean()
+    return noise * share[sources] * scale, max(effect.variance - explained, 0.2 * effect.variance)
