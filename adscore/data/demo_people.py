@@ -59,11 +59,11 @@ def _lists(items: Sequence[str], chosen: np.ndarray) -> list[str | None]:
 
 def _questionnaire(traits: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """BFI-10 answers from 1 to 5."""
-    signals = {}
+    signals: dict[str, np.ndarray] = {}
     for trait, level in zip(TRAITS, traits.T, strict=True):
         plain, reverse = BFI_KEY[trait]
         signals |= {plain: level, reverse: -level}
-    return {item: rng.normal(3 + 0.95 * signals[item], 0.55).round().clip(1, 5) for item in BFI_ITEMS}
+    return {item: np.round(rng.normal(3 + 0.95 * signals[item], 0.55)).clip(1, 5) for item in BFI_ITEMS}
 
 
 def _pictures(count: int, rng: np.random.Generator) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, UNKNOWN, groups_of
 from adscore.data.study import Study
+from adscore.data.tables import count
 from adscore.errors import InputError
 from adscore.explore.means import category_means, response_column, rows_in
 
@@ -19,12 +20,13 @@ def summary(study: Study) -> str:
     """The study in one sentence."""
     kind = "rating" if study.has_ratings else "response"
     rule = "were clicks" if study.click_from is None else f"count as clicks ({study.click_from:g} or more)"
-    return (
-        f"{_count(len(study.people), 'person', 'people')} gave {_count(len(study.responses), kind, kind + 's')} "
-        f"to {_count(len(study.ads), 'ad', 'ads')} in "
-        f"{_count(study.ads['category'].nunique(), 'category', 'categories')}, "
-        f"and {study.responses['clicked'].mean():.1%} of them {rule}."
+    people, responses = count(len(study.people), "person", "people"), count(len(study.responses), kind)
+    ads, categories = (
+        count(len(study.ads), "ad"),
+        count(study.ads["category"].nunique(), "category", "categories"),
     )
+    share = study.responses["clicked"].mean()
+    return f"{people} gave {responses} to {ads} in {categories}, and {share:.1%} of them {rule}."
 
 
 def group_counts(
@@ -32,10 +34,10 @@ def group_counts(
 ) -> pd.DataFrame:
     """For each `group`: its `people`, their `share`, their `responses` and the `click_rate` of those."""
     groups = groups_of(study.people, by, age_bands)
-    count = len(groups.categories)
+    size = len(groups.categories)
     of_response = groups.codes[rows_in(study.people, study.responses, "person")]
-    people, responses = np.bincount(groups.codes, minlength=count), np.bincount(of_response, minlength=count)
-    clicks = np.bincount(of_response, study.responses["clicked"], count)
+    people, responses = np.bincount(groups.codes, minlength=size), np.bincount(of_response, minlength=size)
+    clicks = np.bincount(of_response, study.responses["clicked"], size)
     table = pd.DataFrame(
         {"group": groups.categories, "people": people, "share": people / people.sum(), "responses": responses}
     )
@@ -83,9 +85,9 @@ def response_matrix(study: Study, max_people: int = 200, max_categories: int = 5
     return means.loc[people[evenly_spaced(len(people), max_people)], categories]
 
 
-def evenly_spaced(count: int, most: int) -> np.ndarray:
-    """At most `most` of the positions below `count`, from the first to the last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def evenly_spaced(size: int, most: int) -> np.ndarray:
+    """At most `most` of the positions below `size`, from the first to the last."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
 
 
 def _levels(values: np.ndarray, ratings: bool) -> tuple[np.ndarray, list[str]]:
@@ -97,7 +99,3 @@ def _levels(values: np.ndarray, ratings: bool) -> tuple[np.ndarray, list[str]]:
         return level, [f"{value:g}" for value in distinct]
     edges = np.linspace(distinct[0], distinct[-1], MAX_LEVELS)
     return np.digitize(values, edges[1:-1]), [f"{low:.4g} to {high:.4g}" for low, high in pairwise(edges)]
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"

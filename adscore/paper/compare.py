@@ -11,9 +11,11 @@ from adscore.data.study import Study
 from adscore.errors import InputError
 from adscore.features.inffs import InfFS, check_settings
 from adscore.paper import wording
+from adscore.paper.curves import curve_table
 from adscore.paper.fold import ARMS, Fold, fit_fold
+from adscore.paper.gains import category_table, gain_table
 from adscore.paper.inputs import Inputs, prepare
-from adscore.paper.measure import HeldOut, category_table, curve_table, gain_table, measure
+from adscore.paper.measure import HeldOut, measure
 from adscore.paper.published import published_table
 from adscore.progress import Progress, silent
 

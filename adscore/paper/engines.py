@@ -50,7 +50,7 @@ def linear_svr(train: np.ndarray, targets: np.ndarray, scored: np.ndarray) -> np
     design = _with_intercept(train)
     weights = np.zeros((design.shape[1], targets.shape[1]))
     for rows, columns in _answered_alike(targets):
-        fitted = ridge_regression(design[rows], targets[np.ix_(rows, columns)], 0.5, check_input=False)
+        fitted = ridge_regression(design[rows], targets[rows[:, None], columns], 0.5, check_input=False)
         weights[:, columns] = fitted.reshape(len(columns), -1).T
     return _with_intercept(scored) @ weights
 

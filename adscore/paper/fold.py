@@ -23,8 +23,8 @@ class Fold:
     """Their rows in the inputs."""
     scores: dict[tuple[str, str, str], np.ndarray]
     """By task, model and arm: held-out people × categories."""
-    cuts: dict[tuple[str, str], np.ndarray]
-    """By model and arm: the click score from which each category is recommended."""
+    shown: dict[tuple[str, str], np.ndarray]
+    """By model and arm: the chance that a category is recommended to a held-out person."""
     means: dict[str, np.ndarray]
     """By task: the training people's mean in each category; NaN if none of them answered it."""
     ranking: pd.DataFrame
@@ -39,14 +39,17 @@ def fit_fold(inputs: Inputs, train: np.ndarray, test: np.ndarray, selector: InfF
     if inputs.traits.shape[1]:
         arms["with_b5"] = np.column_stack([features, _standardise(inputs.traits, train)])
 
-    scores, cuts = {}, {}
+    scores: dict[tuple[str, str, str], np.ndarray] = {}
+    shown = {}
     for arm, columns in arms.items():
         for model in engines.MODELS:
             predicted = _predict(model, columns[train], targets, columns, inputs.scale)
             scores |= {(task, model, arm): values[test] for task, values in predicted.items()}
-            cuts[model, arm] = _cuts(predicted["click"][train], targets["click"])
+            shown[model, arm] = recommended(
+                predicted["click"][train], targets["click"], predicted["click"][test]
+            )
     means = {task: pd.DataFrame(values).mean().to_numpy() for task, values in targets.items()}
-    return Fold(test, scores, cuts, means, ranking)
+    return Fold(test, scores, shown, means, ranking)
 
 
 def _select(inputs: Inputs, train: np.ndarray, selector: InfFS) -> tuple[np.ndarray, pd.DataFrame]:
@@ -100,13 +103,19 @@ def _range(task: str, values: np.ndarray, scale: tuple[float, float] | None) -> 
     return scale or (np.nanmin(values), np.nanmax(values))
 
 
-def _cuts(scores: np.ndarray, clicked: np.ndarray) -> np.ndarray:
-    """In each category, the score that recommends it to as many training people as clicked.
+def recommended(trained: np.ndarray, clicked: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The chance that each of `scores` passes the cut that admits as many training people as clicked.
 
-    It lies midway between the last person in and the first out: a flexible model leaves a wide gap there.
+    The cut lies midway between the last training person in and the first out. Where those two tie,
+    people with that score share the places left, so that a model with many ties does not recommend more.
+
+    >>> recommended(np.c_[[0.9, 0.5, 0.5, 0.1]], np.c_[[1, 0, 1, 0]], np.c_[[0.6, 0.5, 0.4]]).ravel()
+    array([1. , 0.5, 0. ])
     """
     clickers, categories = (clicked == 1).sum(axis=0), np.arange(clicked.shape[1])
-    descending = -np.sort(np.where(np.isnan(clicked), np.inf, -scores), axis=0)
-    descending = np.vstack([descending, np.full(len(categories), -np.inf)])
+    trained = np.vstack([np.where(np.isnan(clicked), -np.inf, trained), np.full(len(categories), -np.inf)])
+    descending = np.sort(trained, axis=0)[::-1]
     midway = (descending[clickers - 1, categories] + descending[clickers, categories]) / 2
-    return np.where(clickers > 0, midway, np.inf)
+    cut = np.where(clickers > 0, midway, np.inf)
+    places_left = clickers - (trained > cut).sum(axis=0)
+    return (scores > cut) + (scores == cut) * places_left / np.maximum((trained == cut).sum(axis=0), 1)

@@ -1,22 +1,16 @@
-"""The folds' held-out predictions as metrics, gains and curves."""
+"""The folds' held-out predictions as metrics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
-import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from adscore import metrics
-from adscore.explore.discoveries import benjamini_hochberg
 from adscore.paper.engines import MODELS
-from adscore.paper.fold import ARMS, Fold
+from adscore.paper.fold import Fold
 from adscore.paper.inputs import Inputs
 
 RATING_METRICS = {"rmse": metrics.rmse, "mse": metrics.mse, "mae": metrics.mae}
-CLICK_METRICS = ("auc", "precision", "recall")
-GRID = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
@@ -50,9 +44,15 @@ class HeldOut:
         """What predicting without features gives: the training people's mean for the category."""
         return np.concatenate([fold.means[self.task] for fold in self.folds])[self.cell]
 
-    def cuts(self, model: str, arm: str) -> np.ndarray:
-        """The score from which each row is recommended."""
-        return np.concatenate([fold.cuts[model, arm] for fold in self.folds])[self.cell]
+    def shown(self, model: str, arm: str) -> np.ndarray:
+        """The chance that each row is recommended."""
+        return np.vstack([fold.shown[model, arm] for fold in self.folds])[self.known]
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The rows' values summed, as folds × categories."""
+        return np.bincount(self.cell, values, len(self.folds) * self.known.shape[1]).reshape(
+            len(self.folds), -1
+        )
 
     def by_cell(self, values: np.ndarray) -> np.ndarray:
         """One value for each cell that has rows, laid out as folds × categories."""
@@ -88,105 +88,25 @@ def _ratings(held: HeldOut, model: str, arms: Sequence[str]) -> list[Measured]:
 
 
 def _clicks(held: HeldOut, model: str, arms: Sequence[str]) -> list[Measured]:
-    clicked, cell = held.actual, held.cell
-    # Without features, one recommends at random to the share of training people who clicked.
-    rate = metrics.precision(clicked, np.ones(len(cell)), groups=cell)
-    share = np.bincount(cell, held.means())[np.unique(cell)] / np.unique_counts(cell).counts
-    values = [[np.full(len(rate), 0.5), rate, share]]
-    for arm in arms:
-        scores = held.scores(model, arm)
-        shown = scores >= held.cuts(model, arm)
-        values.append(
-            [
-                metrics.auc(clicked, scores, groups=cell),
-                metrics.precision(clicked, shown, groups=cell),
-                metrics.recall(clicked, shown, groups=cell),
-            ]
-        )
+    # Without features everyone ties, so each has the same chance: the share of training people who clicked.
+    values = [_click_metrics(held, held.means(), held.means())]
+    values += [_click_metrics(held, held.scores(model, arm), held.shown(model, arm)) for arm in arms]
     results = []
-    for name, by_arm in zip(CLICK_METRICS, np.swapaxes(values, 0, 1), strict=True):
-        by_arm[:, np.isnan(by_arm).any(axis=0)] = np.nan  # the arms are compared on the same cells
-        by_cell = _three([held.by_cell(arm_values) for arm_values in by_arm])
-        results.append(Measured("click", model, name, _mean(by_cell, axis=2), by_cell))
+    for name in values[0]:
+        by_cell = np.array([by_metric[name] for by_metric in values])
+        by_cell[:, np.isnan(by_cell[1:]).any(axis=0)] = np.nan  # the arms are compared on the same cells
+        by_cell = _three(list(by_cell))
+        results.append(Measured("click", model, name, defined_mean(by_cell, axis=2), by_cell))
     return results
 
 
-def gain_table(results: Sequence[Measured]) -> pd.DataFrame:
-    """One row for each task, model and metric."""
-    labels = pd.DataFrame([(r.task, r.model, r.metric) for r in results], columns=["task", "model", "metric"])
-    return _with_gains(labels, np.stack([result.by_fold for result in results], axis=2))
-
-
-def category_table(results: Sequence[Measured], categories: pd.Index) -> pd.DataFrame:
-    """`gain_table` within each category, with p adjusted for the number of categories."""
-    rows = [(r.task, r.model, r.metric, category) for r, category in product(results, categories)]
-    labels = pd.DataFrame(rows, columns=["task", "model", "metric", "category"])
-    table = _with_gains(labels, np.concatenate([result.by_cell for result in results], axis=2))
-    adjusted = [benjamini_hochberg(p) for p in np.split(table["p"].to_numpy(), len(results))]
-    return table.assign(p_adjusted=np.concatenate(adjusted))
-
-
-def _with_gains(labels: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-    """`values` is (no features, without B5, with B5) × folds × rows of `labels`."""
-    gains = (values[2] - values[1]) * np.where(labels["task"] == "rating", -1, 1)
-    baseline, *arms = _mean(values, axis=1)
-    folds = np.isfinite(values[1]).sum(axis=0)
-    return labels.assign(
-        **dict(zip(ARMS, arms, strict=True)), **t_tests(gains), baseline=baseline, folds=folds
-    )
-
-
-def t_tests(gains: np.ndarray) -> dict[str, np.ndarray]:
-    """The mean of each column of folds, with its 95% interval and p-values.
-
-    Folds share training people, so their gains are not independent. Nadeau and Bengio's correction
-    adds the ratio of test to training people to the usual 1 / folds. `p_paper` goes without it.
-    """
-    gain, count = _mean(gains, axis=0), np.isfinite(gains).sum(axis=0)
-    df = np.where(count > 1, count - 1, np.nan)
-    variance = np.nansum((gains - gain) ** 2, axis=0) / df
-    plain, corrected = np.sqrt(variance / (df + 1)), np.sqrt(variance * (1 / (df + 1) + 1 / (len(gains) - 1)))
-    corrected = np.where(corrected > 1e-12, corrected, np.nan)  # equal folds say nothing about spread
-    reach = stdtrit(df, 0.975) * corrected
+def _click_metrics(held: HeldOut, scores: np.ndarray, shown: np.ndarray) -> dict[str, np.ndarray]:
+    hits, recommended, clicked = (held.sums(values) for values in (shown * held.actual, shown, held.actual))
     return {
-        "gain": gain,
-        "low": gain - reach,
-        "high": gain + reach,
-        "p": 2 * stdtr(df, -np.abs(gain) / corrected),
-        "p_paper": 2 * stdtr(df, -np.abs(gain) / np.where(np.isnan(corrected), np.nan, plain)),
+        "auc": held.by_cell(metrics.auc(held.actual, scores, groups=held.cell)),
+        "precision": hits / np.where(recommended > 0, recommended, np.nan),
+        "recall": hits / np.where(clicked > 0, clicked, np.nan),
     }
-
-
-def curve_table(held: HeldOut, arms: Sequence[str]) -> pd.DataFrame:
-    """ROC and precision–recall curves, averaged over the cells that have an AUC, as the AUC is."""
-    tables = []
-    for model, arm in product(MODELS, arms):
-        scores = held.scores(model, arm)
-        roc = metrics.roc_curve(held.actual, scores, groups=held.cell)
-        pr = metrics.precision_recall_curve(held.actual, scores, groups=held.cell)
-        defined = np.unique(roc.group)
-        if not len(defined):
-            continue
-        # Shifted apart, the cells' curves make one line, and one look-up reads them all.
-        grid = GRID + 2 * defined[:, None]
-        heights = {
-            "roc": np.interp(np.minimum(grid + 1e-9, grid[:, -1:]), roc.x + 2 * roc.group, roc.y),
-            "pr": pr.y[np.searchsorted(pr.x + 2 * pr.group, grid - 1e-9)],
-        }
-        for curve, by_cell in heights.items():
-            y = (
-                pd.DataFrame(by_cell)
-                .groupby(np.unique(held.cell)[defined] // held.known.shape[1])
-                .mean()
-                .mean()
-            )
-            x, y = (np.append(0, GRID), np.append(0, y)) if curve == "roc" else (GRID, y)
-            tables.append(pd.DataFrame({"curve": curve, "model": model, "arm": arm, "x": x, "y": y}))
-    return (
-        pd.concat(tables, ignore_index=True)
-        if tables
-        else pd.DataFrame(columns=["curve", "model", "arm", "x", "y"])
-    )
 
 
 def _spread(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -201,6 +121,7 @@ def _three(arrays: list[np.ndarray]) -> np.ndarray:
     return np.stack([*arrays, np.full_like(arrays[0], np.nan)][:3])
 
 
-def _mean(values: np.ndarray, axis: int) -> np.ndarray:
+def defined_mean(values: np.ndarray, axis: int) -> np.ndarray:
+    """The mean without NaN; NaN, and no warning, where nothing else is left."""
     counts = np.isfinite(values).sum(axis=axis)
     return np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan)
