@@ -1,0 +1,55 @@
+"""Reading ad images: the time without and with the cache, and the agreement with Google Vision.
+
+`python -m benchmarks.vision` prints the agreement table. Its first run takes minutes.
+"""
+
+import os
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+
+from adscore import load_study
+from adscore.media.agreement import agreement
+from adscore.media.annotate import annotate, available
+from benchmarks.harness import Row, reference_data, timed
+
+SAMPLE = 15  # the first category: five ads of each format
+
+
+def _folder() -> Path | None:
+    data = reference_data()
+    return data / "ads16-partial" if data and available() else None
+
+
+def _agreement(ads: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    return agreement(ads, pd.read_csv(folder / "vision_reference.csv"))
+
+
+def run() -> list[Row]:
+    """Nothing without the vision extra and the reference data."""
+    folder = _folder()
+    if folder is None:
+        return []
+    study = load_study(folder)
+    sample = replace(study, ads=study.ads.head(SAMPLE))
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, ADSCORE_CACHE=empty):
+        cold, fresh = timed(lambda: annotate(sample), repeats=1)
+    annotate(study)
+    warm, cached = timed(lambda: annotate(study))
+    pd.testing.assert_frame_equal(fresh.ads, cached.ads.head(SAMPLE))
+    text = _agreement(cached.ads, folder).query("reading == 'text'")
+    agrees = ", ".join(f"{row.measure} {row.value:.2f}" for row in text.itertuples())
+    return [
+        Row(f"Read {SAMPLE} ad images, empty cache", cold, note="includes loading the models"),
+        Row(f"Read {len(study.ads)} ad images, full cache", warm, note=f"against Google Vision: {agrees}"),
+    ]
+
+
+if __name__ == "__main__":
+    folder = _folder() or sys.exit("Install the vision extra and set ADSCORE_REFERENCE_DATA.")
+    read = annotate(load_study(folder), lambda share, step: print(step, file=sys.stderr))
+    print(_agreement(read.ads, folder).round(3).to_string(index=False))

@@ -1,0 +1,66 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from adscore import InputError
+from adscore.media import sentences
+from adscore.media.annotate import available as has_vision
+from adscore.media.sentences import embed
+
+needs_text = pytest.mark.skipif(not sentences.available(), reason="the text extra is not installed")
+
+
+def test_a_missing_extra_names_the_install():
+    code = (
+        "import sys; sys.modules['onnxruntime'] = None; from adscore.media.sentences import embed; embed([])"
+    )
+    last_line = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True
+    ).stderr.splitlines()[-1]
+    assert last_line.startswith("adscore.errors.InputError")
+    assert last_line.endswith('pip install ".[text]"')
+
+
+@needs_text
+def test_a_missing_model_is_named(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match=r"Xenova/all-MiniLM-L6-v2 is not on this computer.*\[text\]"):
+        replace(sentences.MINILM, commit="0" * 40).folder()
+
+
+@needs_text
+def test_meaning_counts_rather_than_shared_words():
+    shoes, sneakers, loan = embed(["running shoes on sale", "discount sneakers", "home loans on sale"])
+    assert shoes @ sneakers > shoes @ loan + 0.2
+
+
+@needs_text
+def test_blank_long_and_no_texts():
+    vectors = embed(["", " \n", "word " * 5000, "café ☕"])
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx([0, 0, 1, 1], abs=1e-5)
+    assert embed([]).shape == (0, 384)
+
+
+@needs_text
+def test_a_text_is_embedded_once_and_callers_cannot_spoil_the_memory():
+    first = embed(["my dog"])
+    expected, runs = first.copy(), sentences._vector.cache_info().misses
+    first[:] = 0
+    assert np.array_equal(embed(["my dog"]), expected)
+    assert sentences._vector.cache_info().misses == runs
+
+
+@needs_text
+@pytest.mark.skipif(not has_vision(), reason="the vision extra, for torch, is not installed")
+def test_equals_the_original_model_under_torch():
+    from transformers import AutoModel, AutoTokenizer
+
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    texts = ["A sunset", "Free shipping on 10,000 items, today only! " * 20]
+    batch = AutoTokenizer.from_pretrained(name)(texts, padding=True, return_tensors="pt")
+    tokens = AutoModel.from_pretrained(name, use_safetensors=True)(**batch).last_hidden_state
+    sums = (tokens * batch["attention_mask"][..., None]).sum(1).detach().numpy()
+    assert embed(texts) == pytest.approx(sums / np.linalg.norm(sums, axis=1, keepdims=True), abs=1e-4)
