@@ -1,0 +1,150 @@
+"""A threshold for each group, such that a rate is even across groups and as many ads are shown as before."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from adscore.data.groups import AGE_BANDS, as_list
+from adscore.data.predictions import load_predictions
+from adscore.errors import InputError
+from adscore.fairness.log import FrameLog
+from adscore.fairness.thresholds import choose_threshold
+from adscore.mitigation.options import GOAL, Options
+from adscore.mitigation.record import Mitigated, Record
+from adscore.mitigation.scope import CLICKED, UNCLICKED, Scope, count_heads, target_rows, trust
+from adscore.models.splits import check_whole
+
+STOPS = 1024
+"""The candidate thresholds are this many quantiles of the scores."""
+SAMPLE = 20_000
+_NEEDS = {"equal_opportunity": (CLICKED,), "equalized_odds": (CLICKED, UNCLICKED), "equal_selection": ()}
+
+
+def group_thresholds(
+    predictions: Any,
+    by: str | Sequence[str] = "gender",
+    goal: str = GOAL,
+    threshold: float | None = None,
+    *,
+    categories: str | Sequence[str] | None = None,
+    strength: float = 1.0,
+    folds: int = 10,
+    seed: int = 0,
+    age_bands: Sequence[float] = AGE_BANDS,
+    columns: Mapping[str, str] | None = None,
+) -> Mitigated:
+    """Shift a predictions table's scores by group. A person's shift is learned from other folds' people.
+
+    The result's `score` is to be cut at the one `threshold`; the table's own scores are kept in `raw_score`.
+    """
+    options = Options(strength, goal=goal)
+    check_whole("folds", folds, 2)
+    check_whole("seed", seed, 0)
+    table = load_predictions(predictions, columns)
+    log = FrameLog(table)
+    groups, chosen = target_rows(log, as_list(by), as_list(categories), age_bands)
+    cut = choose_threshold(log, threshold)
+    score, person = table["score"].to_numpy(float), table["person"].cat.codes.to_numpy()
+    people = len(table["person"].cat.categories)
+    if people < 2:
+        raise InputError(f"{log.name} has one person, and thresholds are learned from others. Add people.")
+    if ((score == 0) | (score == 1)).all():
+        raise InputError(
+            f"The scores in {log.name} are decisions, 0 or 1, so no threshold can move them. "
+            "Give the model's probabilities in the `score` column."
+        )
+
+    rows = slice(None) if chosen.all() else np.flatnonzero(chosen)
+    folds, count = min(folds, people), len(groups.categories)
+    fold_of = np.random.default_rng(seed).permutation(people) % folds
+    fold, group, clicked = fold_of[person[rows]], groups.codes[rows], table["clicked"].to_numpy()[rows]
+    place = fold * count + group
+    weight = table["weight"].to_numpy(float)[rows] if "weight" in table else None
+    stops = candidates(score[rows], cut.value)
+    reach = reaching(score[rows], place * 2 + clicked, folds * count, stops, weight)
+    reach = reach.reshape(folds, count, 2, -1)
+    heads = count_heads(person[rows], group.astype(np.int16) * 2 + clicked, count, fold_of)
+
+    record, found = Record(groups.categories), []
+    for record.fold, (own, own_heads) in enumerate(zip(reach, heads, strict=True)):
+        found.append(_choose(reach.sum(0) - own, heads.sum(0) - own_heads, stops, cut.value, options, record))
+    moved = score.copy()
+    moved[rows] = shifted(score[rows], np.concatenate(found)[place], cut.value)
+    result = table.assign(score=moved, raw_score=table.get("raw_score", table["score"]))
+    return record.result(result, ["thresholds"], cut.value, [str(cut)])
+
+
+def fit_thresholds(
+    score: np.ndarray, scope: Scope, threshold: float, options: Options, record: Record
+) -> np.ndarray:
+    """Each group's threshold, from the scores of the rows in a scope."""
+    stops = candidates(score, threshold)
+    reach = reaching(score, scope.group * 2 + scope.clicked, scope.groups, stops)
+    return _choose(reach, scope.heads, stops, threshold, options, record)
+
+
+def shifted(score: np.ndarray, own: np.ndarray, threshold: float) -> np.ndarray:
+    """Scores that reach `threshold` where the given ones reach their `own` thresholds."""
+    return np.where(own == threshold, score, score - own + threshold)
+
+
+def candidates(score: np.ndarray, threshold: float) -> np.ndarray:
+    """Sorted thresholds to choose from. The first shows every row."""
+    sample = np.sort(score[:: max(len(score) // SAMPLE, 1)])
+    return np.unique(np.r_[sample[:: max(len(sample) // STOPS, 1)], score.min(initial=threshold), threshold])
+
+
+def reaching(
+    score: np.ndarray, cell: np.ndarray, groups: int, stops: np.ndarray, weight: np.ndarray | None = None
+) -> np.ndarray:
+    """The rows at or above each stop, by (group, label, stop). `cell` is each row's group × 2 + label."""
+    place = cell * len(stops) + np.searchsorted(stops[1:], score, side="right")
+    counts = np.bincount(place, weight, groups * 2 * len(stops)).reshape(groups, 2, -1)
+    return counts[..., ::-1].cumsum(axis=-1)[..., ::-1]
+
+
+def _choose(
+    reach: np.ndarray,
+    heads: np.ndarray,
+    stops: np.ndarray,
+    threshold: float,
+    options: Options,
+    record: Record,
+) -> np.ndarray:
+    """Move every group's rate towards one level: that at which the number of ads shown stays the same."""
+    pull = options.strength * trust(heads, _NEEDS[options.goal], "thresholds", record)
+    found, moving = np.full(len(heads), threshold), pull > 0
+    if moving.sum() > 1:
+        rate, shown = _rate(reach[moving], options.goal), reach[moving].sum(axis=1)
+        usual = int(np.searchsorted(stops, threshold))
+        start, each = rate[:, usual], np.arange(len(rate))
+        tie_break = 1e-12 * np.abs(np.arange(len(stops)) - usual)
+
+        def stops_for(level: float) -> np.ndarray:
+            aim = start + pull[moving] * (level - start)
+            return (np.abs(rate - aim[:, None]) + tie_break).argmin(axis=1)
+
+        def surplus(level: float) -> float:
+            return shown[each, stops_for(level)].sum() - shown[:, usual].sum()
+
+        low, high = start.min(), start.max()
+        for _ in range(14):
+            middle = (low + high) / 2
+            low, high = (low, middle) if surplus(middle) > 0 else (middle, high)
+        found[moving] = stops[stops_for(min(low, high, key=lambda level: abs(surplus(level))))]
+        if (found == threshold).all():
+            record.note("thresholds", "changed nothing, as no other thresholds make the groups more even")
+    record.add("thresholds", "threshold", found)
+    return found
+
+
+def _rate(reach: np.ndarray, goal: str) -> np.ndarray:
+    """The rate that a goal evens out, by (group, stop).
+
+    A threshold moves TPR and FPR the same way, so the larger of their gaps is least when they sum to zero.
+    """
+    if goal == "equal_selection":
+        return reach.sum(axis=1) / reach[..., :1].sum(axis=1)
+    needed = reach[:, list(_NEEDS[goal])]
+    return (needed / needed[..., :1]).mean(axis=1)
