@@ -21,7 +21,7 @@ CATEGORY_APPEAL = 0.25
 AD_APPEAL = 0.4
 FORMAT_APPEAL = (-0.15, 0.05, 0.1)
 TRAIT_EFFECT = 1.1
-GENDER_EFFECT = 2.6
+GENDER_EFFECT = 1.9
 
 PLANTED_TRAITS = (
     ("openness", "Musical Instruments", 1),
