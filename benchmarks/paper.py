@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVR, LinearSVR
+from threadpoolctl import threadpool_limits
 
 import adscore
 from adscore.data.study import split_list
@@ -22,7 +23,8 @@ TOLERANCE = 0.005
 def run() -> list[Row]:
     study = adscore.demo_study()
     seconds, ours = timed(lambda: adscore.compare(study))
-    peer_seconds, plain = timed(lambda: plain_loop(study), repeats=1)
+    with threadpool_limits(1, "blas"):  # as `compare` does
+        peer_seconds, plain = timed(lambda: plain_loop(study), repeats=1)
     difference = largest_difference(ours.table, plain)
     if not difference < TOLERANCE:
         raise AssertionError(f"The comparison differs from the plain loop by {difference}")

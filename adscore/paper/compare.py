@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_limits
 
 from adscore.data.study import Study
 from adscore.errors import InputError
@@ -61,9 +62,11 @@ def compare(
     check_settings(share, alpha)
     inputs = prepare(study)
     fitted = []
-    for number, (train, test) in enumerate(_splits(study, len(inputs.traits), folds, seed)):
-        progress(number / (folds + 1), f"Fitting fold {number + 1} of {folds}")
-        fitted.append(fit_fold(inputs, train, test, InfFS(share, alpha, supervised)))
+    # The matrices are small: BLAS threads only wait for each other, and on a busy machine for very long.
+    with threadpool_limits(1, "blas"):
+        for number, (train, test) in enumerate(_splits(study, len(inputs.traits), folds, seed)):
+            progress(number / (folds + 1), f"Fitting fold {number + 1} of {folds}")
+            fitted.append(fit_fold(inputs, train, test, InfFS(share, alpha, supervised)))
 
     progress(folds / (folds + 1), "Measuring the predictions")
     has_traits = inputs.traits.shape[1] > 0
