@@ -54,6 +54,10 @@ class Block:
         """The given rows."""
         return replace(self, values=self.values[rows], ids=self.ids[rows])
 
+    def as_strangers(self) -> "Block":
+        """The same features, of people or ads that no model knows."""
+        return replace(self, ids=np.full(len(self), STRANGER))
+
     def positions_in(self, ids: np.ndarray) -> np.ndarray:
         """Where each row stands in another block's `ids`, or -1. A stranger is never found."""
         places = np.full(max(ids.max(initial=0), self.ids.max(initial=0)) + 2, -1)

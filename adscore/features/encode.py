@@ -1,6 +1,6 @@
 """A table of people or ads becomes a block, by encoders that see the training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ MAX_DEVIATIONS = 4.0
 Parsed = dict[Source, Any]
 
 
-def parse(table: pd.DataFrame, sources: Sequence[Source], embedding: str) -> Parsed:
+def parse(table: pd.DataFrame | Mapping[str, pd.Series], sources: Sequence[Source], embedding: str) -> Parsed:
     """Each source's cells as numbers, tokens or vectors. No cell's result depends on another row."""
     return {source: _parse(table[source.name], source, embedding) for source in sources}
 

@@ -74,15 +74,19 @@ class Bagged(Model):
 
     def _calibrate(self, honest: np.ndarray, data: Data) -> None:
         platt = LogisticRegression().fit(honest[:, None], data.clicked, sample_weight=data.weight)
-        self._slope = max(platt.coef_[0, 0], MIN_SLOPE)
-        self._intercept = shift_to_click_rate(self._slope * self._logit(data), data)
+        members = self._logits(data)
+        mean = members.mean(axis=0)
+        # The mean follows clicks as closely as one member does, with less noise, so it needs less flattening.
+        steadier = np.clip(members.var(axis=1).mean() / (mean.var() + 1e-12), 1, MEMBERS)
+        self._slope = max(platt.coef_[0, 0] * steadier, MIN_SLOPE)
+        self._intercept = shift_to_click_rate(self._slope * mean, data)
 
-    def _logit(self, data: Data) -> np.ndarray:
+    def _logits(self, data: Data) -> np.ndarray:
         logits = [self._inputs(data, history(data)).apply(member) for history, member in self._members]
-        return np.mean(logits, axis=0) if logits else np.zeros(len(data))
+        return np.array(logits) if logits else np.zeros((1, len(data)))
 
     def probability(self, data: Data) -> np.ndarray:
-        return sigmoid(self._intercept + self._slope * self._logit(data))
+        return sigmoid(self._intercept + self._slope * self._logits(data).mean(axis=0))
 
     def _inputs(self, data: Data, history: np.ndarray) -> Inputs:
         return Inputs(

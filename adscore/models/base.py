@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from adscore.errors import InputError
 from adscore.models.data import Data, check_choice
 from adscore.models.splits import check_whole
+from adscore.models.stars import Stars
 
 
 class Setting(NamedTuple):
@@ -43,8 +44,8 @@ class Model(ABC):
         if not weight.any():
             raise InputError("Every sample weight is 0. Give some responses a weight above 0.")
         self._fit(data if weight.all() else data.take(np.flatnonzero(weight)))
-        rated = np.isfinite(data.rating) & (weight > 0)
-        self._stars = _Stars(data, self.probability(data), rated) if rated.any() else None
+        rated = np.isfinite(data.rating[weight > 0]).any()
+        self._stars = Stars(data, self.probability(data.as_new())) if rated else None
         return self
 
     @abstractmethod
@@ -58,26 +59,6 @@ class Model(ABC):
     def stars(self, probability: np.ndarray) -> np.ndarray:
         """The rating expected at each click probability; NaN if the training data had no ratings."""
         return self._stars(probability) if self._stars else np.full(len(probability), np.nan)
-
-
-class _Stars:
-    """The expected rating: that of a click and that of no click, each a line in the probability, mixed."""
-
-    def __init__(self, data: Data, probability: np.ndarray, rated: np.ndarray) -> None:
-        self.range = data.rating[rated].min(), data.rating[rated].max()
-        self.lines = []
-        for outcome in (0, 1):
-            rows = rated & (data.clicked == outcome)
-            rows = np.flatnonzero(rows if rows.any() else rated)
-            chance, rating, weight = probability[rows], data.rating[rows], data.weight[rows]
-            centre, level = weight @ chance / weight.sum(), weight @ rating / weight.sum()
-            leverage = weight * (chance - centre)
-            slope = max(leverage @ rating / (leverage @ (chance - centre) + 1), 0)
-            self.lines.append((level - slope * centre, slope))
-
-    def __call__(self, probability: np.ndarray) -> np.ndarray:
-        unclicked, clicked = (start + slope * probability for start, slope in self.lines)
-        return np.clip(unclicked + probability * (clicked - unclicked), *self.range)
 
 
 def sigmoid(logit: np.ndarray) -> np.ndarray:

@@ -51,6 +51,12 @@ class Data:
             self.split,
         )
 
+    def as_new(self) -> "Data":
+        """The same responses, as if their people or ads were new, where the split says that they will be."""
+        if self.split == "people":
+            return replace(self, people=self.people.as_strangers())
+        return replace(self, ads=self.ads.as_strangers()) if self.split == "ads" else self
+
 
 def _used(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     used = np.bincount(codes, minlength=size) > 0

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
 
-from adscore.features.block import STRANGER, Block, Column
+from adscore.features.block import Block, Column
 from adscore.models.base import Model, Setting, shift_to_click_rate, sigmoid
 from adscore.models.catalogue import LANDMARKS
 from adscore.models.data import Data
@@ -44,8 +44,8 @@ class Kernel(Model):
             ),
         ]
         self._coefficients = solve(Design(self._ad_term, self._person_terms, data), data)
-        strangers = replace(data.people, ids=np.full(len(data.people), STRANGER))
-        self._stranger_shift = shift_to_click_rate(self._logit(replace(data, people=strangers))[0], data)
+        strangers = replace(data, people=data.people.as_strangers())
+        self._stranger_shift = shift_to_click_rate(self._logit(strangers)[0], data)
 
     def probability(self, data: Data) -> np.ndarray:
         logit, new_person = self._logit(replace(data, people=self._likeness(data.people)))

@@ -12,6 +12,8 @@ SPLITS = {
     "rows": "Known people: the model has seen each person's other responses, which flatters it.",
     "ads": "New ads: each ad is scored by a model that has seen nobody's response to it.",
 }
+MEASURED_ON = {"people": "new people", "rows": "known people", "ads": "new ads"}
+"""What each split measures, for a sentence."""
 
 
 def check_whole(name: str, value: object, at_least: int) -> None:

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import adscore
+from adscore import metrics
+from adscore.models.base import sigmoid
+from adscore.models.crossval import out_of_fold
+from adscore.models.data import Prepared
+from adscore.models.effects import effects_of
+from adscore.models.facets import EVERY_AD
+
+
+def planted(study, logit):
+    rows = study.responses[["person", "ad"]].merge(study.people).merge(study.ads)
+    clicked = np.random.default_rng(0).random(len(rows)) < sigmoid(np.asarray(logit(rows), float))
+    return replace(study, responses=rows[["person", "ad"]].assign(clicked=clicked.astype("int8")))
+
+
+def auc(study, model="kernel", **options):
+    table = out_of_fold(study, model, folds=3, **options)
+    return metrics.auc(table["clicked"], table["score"])
+
+
+def test_a_curved_effect_is_learned_beyond_logistic():
+    study = planted(adscore.demo_study(300, ads=10), lambda rows: 1 - (rows["openness"] - 3) ** 2)
+    assert auc(study, features=["personality"]) > auc(study, "logistic", features=["personality"]) + 0.1
+
+
+def test_a_taste_for_content_is_learned():
+    study = adscore.demo_study(60, ads=80)
+    study = replace(study, ads=study.ads.assign(faces=np.arange(80) % 2 * 3).drop(columns=["text", "labels"]))
+    study = planted(study, lambda rows: (rows["faces"] - 1.5) * (rows["extraversion"] - 3))
+    assert auc(study) > 0.7
+    assert auc(study, features=["personality", "category"]) < 0.55
+
+
+def test_a_taste_for_single_ads_is_learned_without_categories():
+    study = adscore.demo_study(90, ads=10)
+    study = replace(study, ads=study.ads[["ad"]].assign(category="all"))
+    assert (
+        auc(planted(study, lambda rows: np.where(rows["ad"] < "A006", 2, -2) * (rows["openness"] - 3))) > 0.75
+    )
+
+
+def test_the_spread_of_keenness_is_recovered():
+    keenness = np.random.default_rng(1).normal(0, 1.5, 300)
+    study = planted(adscore.demo_study(300, ads=100), lambda rows: keenness[pd.factorize(rows["person"])[0]])
+    ads, people = effects_of(Prepared(study, features=()).bare, [EVERY_AD], sweeps=6)
+    assert people.variance == pytest.approx(keenness.var(), rel=0.15)
+    assert ads.variance < 0.03
+
+
+@pytest.mark.parametrize(("split", "pooled", "within"), [("people", 0.62, 0.675), ("rows", 0.87, 0.71)])
+def test_accuracy_on_ads16(reference, split, pooled, within):
+    study = adscore.load_study(reference / "ads16-partial")
+    tables = [out_of_fold(study, split=split, seed=seed) for seed in range(5)]
+    assert np.mean([metrics.auc(t["clicked"], t["score"]) for t in tables]) >= pooled
+    assert (
+        np.mean([np.nanmean(metrics.auc(t["clicked"], t["score"], groups=t["person"])) for t in tables])
+        >= within
+    )
+
+
+def test_personality_helps_on_drug_use(reference):
+    study = adscore.load_study(reference / "drug-use")
+    assert auc(study) > auc(study, features=["demographics", "category"]) + 0.005

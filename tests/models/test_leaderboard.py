@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics as peer
+
+import adscore
+from adscore.models.gains import feature_gains, new_and_known, personality_gain
+from adscore.models.scoring import auc_estimates, gain
+
+
+def test_the_measures_agree_with_scikit_learn(study, predictor):
+    board = adscore.leaderboard(study, ["popularity", "kernel"], k=5, predictor=predictor)
+    table = predictor(model="kernel", split="people", features=None)
+    people = [(rows["clicked"].to_numpy(), rows["score"].to_numpy()) for _, rows in table.groupby("person")]
+    expected = {
+        "auc": peer.roc_auc_score(table["clicked"], table["score"]),
+        "auc_within": np.mean([peer.roc_auc_score(y, s) for y, s in people if np.ptp(y)]),
+        "log_loss": peer.log_loss(table["clicked"], table["score"]),
+        "precision_at_k": np.mean([y[np.argsort(-s)[:5]].mean() for y, s in people]),
+        "ndcg_at_k": np.mean([peer.ndcg_score([y], [s], k=5) for y, s in people if y.any()]),
+        "rmse": peer.root_mean_squared_error(table["rating"], table["stars"]),
+        "mae": peer.mean_absolute_error(table["rating"], table["stars"]),
+    }
+    assert board.table.iloc[0][list(expected)].to_dict() == pytest.approx(expected)
+    assert "kernel ranks best" in board.headline
+    assert "It beats ad popularity" in board.headline
+    curve = board.calibration.query("model == 'kernel'")
+    assert np.average(curve["observed"], weights=curve["rows"]) == pytest.approx(table["clicked"].mean())
+    assert curve["predicted"].is_monotonic_increasing
+
+
+def test_a_predictor_changes_nothing_but_the_work(study, predictor):
+    shares = []
+    alone = adscore.leaderboard(study, "logistic", folds=3, progress=lambda share, _: shares.append(share))
+    assert alone.table.equals(adscore.leaderboard(study, "logistic", predictor=predictor).table)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+
+def test_the_gain_interval_is_the_jackknife_of_people(predictor):
+    few = [predictor(model=model, split="people", features=None)[:720] for model in ("kernel", "popularity")]
+    left_out = [
+        np.subtract(
+            *(peer.roc_auc_score(t["clicked"][t["person"] != p], t["score"][t["person"] != p]) for t in few)
+        )
+        for p in few[0]["person"].unique()
+    ]
+    after, before = (auc_estimates(table)["auc"] for table in few)
+    assert after.change_from(before).variance == pytest.approx(11 * np.var(left_out))
+    assert gain(after, after) == {"gain": 0, "low": 0, "high": 0, "p": 1}
+
+
+def test_the_cost_of_pooling_folds_is_stated():
+    board = adscore.leaderboard(adscore.demo_study(60, ads=8), "popularity", "ads", folds=4)
+    assert board.table["auc_same_fold"][0] == 0.5
+    assert "same-fold" in board.notes[1]
+
+
+def test_planted_personality_is_found(study, predictor):
+    result = personality_gain(study, predictor=predictor)
+    assert (result.table["low"] > 0.02).all()
+    assert result.headline.count("improves") == 2
+    roc = result.curves.query("arm == 'without_b5' and curve == 'roc'")
+    assert np.trapezoid(roc["y"], roc["x"]) == pytest.approx(result.table["without_b5"][0], abs=0.002)
+
+
+def test_absent_personality_is_not_found():
+    assert "improves" not in personality_gain(adscore.demo_study(90, ads=60, personality=0), folds=3).headline
+
+
+def test_feature_gains_name_the_planted_groups(study, predictor):
+    result = feature_gains(study, "logistic", predictor=predictor)
+    assert result.table.shape[0] == 12
+    assert "personality" in result.headline
+    assert "category" in result.headline
+    assert "pictures" not in result.headline
+
+
+def test_known_people_score_higher(study, predictor):
+    new, known = new_and_known(study, predictor=predictor).table.itertuples()
+    assert (new.held_out, known.held_out) == ("new people", "known people")
+    assert known.auc_low > new.auc_high
+
+
+def test_a_study_without_clicks_gets_a_sentence():
+    study = adscore.demo_study(8, ads=6).with_clicks_from(9)
+    assert "cannot be ranked" in adscore.leaderboard(study, "logistic", folds=2).headline
+    for compare in (personality_gain, feature_gains, new_and_known):
+        assert "Nothing can be compared" in compare(study, "popularity", folds=2).headline
+
+
+def test_refusals(study):
+    with pytest.raises(adscore.InputError, match="no Big Five"):
+        personality_gain(replace(study, people=study.people.drop(columns=study.traits)))
+    for options in ({"models": []}, {"models": ["forest"]}, {"k": 0}, {"split": "days"}):
+        with pytest.raises(adscore.InputError):
+            adscore.leaderboard(study, **options)
