@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -29,6 +30,19 @@ def test_a_missing_model_is_named(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(InputError, match=r"Xenova/all-MiniLM-L6-v2 is not on this computer.*\[text\]"):
         replace(sentences.MINILM, commit="0" * 40).folder()
+
+
+@needs_text
+def test_a_downloaded_model_runs_without_the_network_or_telemetry():
+    sentences.MINILM.folder()
+    code = (
+        "import os, sys;"
+        "network = ('socket.getaddrinfo', 'socket.connect');"
+        "sys.addaudithook(lambda event, _: event in network and os._exit(1));"
+        "from adscore.media.sentences import embed; embed(['a']); print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    unset = {name: value for name, value in os.environ.items() if not name.endswith("_DISABLE_TELEMETRY")}
+    assert subprocess.check_output([sys.executable, "-c", code], env=unset, text=True).strip() == "1"
 
 
 @needs_text
