@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.study import Study
+from adscore.data.tables import count
 from adscore.errors import InputError
 from adscore.explore.dataset import evenly_spaced
 from adscore.explore.discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
@@ -50,10 +51,10 @@ def trait_correlations(study: Study) -> Correlations:
         return Correlations(f"No link with personality can be measured: {reason}.", table, None)
     found = tested[tested["significant"]]
     best = table.loc[(tested if found.empty else found)["r"].abs().idxmax()]
-    links = f"{len(tested):,} links between a trait and a category"
+    links = f"{count(len(tested), 'link')} between a trait and a category"
     control = f"false-discovery control at {FALSE_DISCOVERY_RATE:.0%}"
     if found.empty:
-        headline = f"None of the {links} survives {control}, so the pattern may be chance."
+        headline = f"Of {links}, none survives {control}, so the pattern may be chance."
     else:
         headline = (
             f"{len(found):,} of {links} {'survives' if len(found) == 1 else 'survive'} {control}. The "

@@ -33,7 +33,7 @@ def test_the_planted_links_are_found(demo):
 
 def test_false_discoveries_are_rare_without_an_effect():
     runs = [trait_correlations(demo_study(seed=seed, ads=60, personality=0)) for seed in range(60)]
-    assert sum(run.headline.startswith("None of the 100") for run in runs) >= 54
+    assert sum("none survives" in run.headline for run in runs) >= 54
 
 
 def test_the_scatter_fits_everyone_and_draws_some(demo):
