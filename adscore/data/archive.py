@@ -23,6 +23,8 @@ from adscore.data.tables import Upload, check_upload
 from adscore.errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+_BYTES_AN_ENTRY = 300
+"""A generous size for a file's entry in a zip's index."""
 _AGAIN = "Download or zip it again, without a password."
 
 
@@ -73,6 +75,7 @@ def inside(name: str) -> str:
 def list_path(path: Path) -> list[Member]:
     """A file, or the files under a folder. Links that lead out of the folder are not followed."""
     with reading(str(path), "Give the path of a study's folder, zip or table."):
+        path = path.expanduser()
         if not stat.S_ISDIR(path.stat().st_mode):
             return [_on_disk(path, path.name)]
         root, members = path.resolve(), []
@@ -109,7 +112,7 @@ def unpack(members: Iterable[Member]) -> list[Member]:
             raise InputError(
                 f"{member.name}: zips are nested more than {limits.MAX_ZIP_DEPTH} deep. Unzip the outer ones."
             )
-        inner = _list_zip(member, packed=depth > 1)
+        inner = list_zip(member, packed=depth > 1)
         unpacked += sum(file.size for file in inner)
         remedy = "That is its size when unpacked. Unzip it and give the folder's path."
         limits.check_bytes(unpacked, limits.MAX_UNPACKED_BYTES, member.name, remedy)
@@ -143,7 +146,8 @@ def _on_disk(path: Path, name: str) -> Member:
     return Member(name, path.stat().st_size, lambda: path.open("rb"))
 
 
-def _list_zip(member: Member, *, packed: bool) -> list[Member]:
+def list_zip(member: Member, *, packed: bool = False) -> list[Member]:
+    """The files in a zip. `packed` says that it lies within another."""
     with reading(member.name, _AGAIN):
         # A zip within a zip is read at random, which a compressed stream cannot do quickly: copy it to disk.
         stream = tempfile.TemporaryFile() if packed else member.open()  # noqa: SIM115 (lives with the zip)
@@ -151,6 +155,7 @@ def _list_zip(member: Member, *, packed: bool) -> list[Member]:
             if packed:
                 with member.open() as inner:
                     shutil.copyfileobj(inner, stream, limits.MB)
+            _check_count(_index_bytes(stream) // _BYTES_AN_ENTRY, member.name)
             archive = zipfile.ZipFile(stream)
         except BaseException:
             stream.close()
@@ -163,6 +168,13 @@ def _list_zip(member: Member, *, packed: bool) -> list[Member]:
             limits.check_packing(info.compress_type, member.name)
             members.append(Member(f"{member.name[:-4]}/{name}", info.file_size, partial(archive.open, info)))
     return members
+
+
+def _index_bytes(stream: IO[bytes]) -> int:
+    """The size of a zip's index, which is loaded whole, from its last record; 0 where that does not say."""
+    stream.seek(max(stream.seek(0, os.SEEK_END) - 2**17, 0))
+    _, mark, record = stream.read().rpartition(b"PK\x05\x06")
+    return int.from_bytes(record[8:12], "little") % 0xFFFFFFFF if mark else 0
 
 
 def _is_stray(name: str) -> bool:

@@ -6,19 +6,17 @@ import numpy as np
 import pandas as pd
 
 from adscore.data import lists, values
-from adscore.data.columns import AD_ROLES, STABILITY, require
+from adscore.data.columns import AD_ROLES, require
+from adscore.data.scales import ANSWERS, answers
 from adscore.data.study import (
-    BFI_ITEMS,
     CAPTIONS,
     LIST_SEPARATOR,
     PICTURE_LABELS,
     PICTURES,
-    TRAITS,
     split_list,
 )
 from adscore.data.tables import Table, count, left_out
 
-ANSWERS = (*TRAITS, STABILITY, *BFI_ITEMS)
 IN_STEP = (*CAPTIONS, *PICTURES)
 NOUNS = {"person": ("person", "people"), "ad": ("ad", "ads")}
 RESERVED = (
@@ -31,26 +29,25 @@ RESERVED = (
 def clean_column(name: str, cells: pd.Series, column: str, file: str, *, as_text: bool = False) -> pd.Series:
     """A column of people or ads as numbers or text; lists are not yet split."""
     if name in ANSWERS:
-        return values.numbers(cells, column, file)
+        return answers(name, cells, column, file)
     if as_text or name in ("text", "image", "labels", "objects", *IN_STEP, *PICTURE_LABELS):
         return values.text(cells)
-    cleaned = values.reader_of(name)(cells)
+    cleaned = values.described(name, cells, column, file)
     return cleaned.astype("str") if isinstance(cleaned.dtype, pd.CategoricalDtype) else cleaned
 
 
 def read_entities(
     table: Table, mapping: dict[str, str], id_: str, texts: Collection[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A table of people (`id_` is `person`) or ads (`ad`), and notes. The columns `texts` are never numbers."""
+    """A table of people (`id_` is `person`) or ads (`ad`), and notes. The columns `texts` stay text."""
     require(mapping, id_, file=table.name, holds=f"each {id_}'s id")
-    cells, file = table.frame, table.name
-    read = {id_: values.ids(cells[mapping[id_]]).astype("str")}
+    ids, file = values.ids(table.frame[mapping[id_]]).astype("str"), table.name
+    notes = left_out(ids.isna(), f"with no '{mapping[id_]}'", file)
+    cells, read = table.frame[ids.notna()], {id_: ids.dropna()}
     for name, column in mapping.items():
         if name != id_:
             read[name] = clean_column(name, cells[column], column, file, as_text=name in texts)
     frame = pd.DataFrame(read)
-    notes = left_out(frame[id_].isna(), f"with no '{mapping[id_]}'", file)
-    frame = frame[frame[id_].notna()]
     if frame[id_].duplicated().any():
         notes += left_out(frame.duplicated(), "as exact repeats", file)
         frame = frame.drop_duplicates()
@@ -60,19 +57,19 @@ def read_entities(
 
 
 def varies(column: pd.Series, owners: pd.Series) -> bool:
-    """Whether any owner has two different values."""
-    return bool((column.groupby(owners, observed=True).nunique() > 1).any())
+    """Whether any owner has two values. Empty counts as one: a column filled on clicks describes nobody."""
+    return bool((column.groupby(owners, observed=True).nunique(dropna=False) > 1).any())
 
 
 def one_each(column: pd.Series, owners: pd.Series, name: str) -> tuple[pd.Series, list[str]]:
-    """Each owner's commonest value in a flat table, the lowest in a tie, and a note where there was a choice."""
+    """Each owner's commonest value in a flat table, the lowest in a tie, and a note on any choice."""
     pairs = pd.DataFrame({"owner": owners, "value": column}).groupby(["owner", "value"], observed=True).size()
     ranked = pairs.sort_values(ascending=False, kind="stable").index.to_frame(index=False)
     again = ranked["owner"].duplicated()
     chosen = ranked[~again].set_index("owner")["value"]
     if not again.any():
         return chosen, []
-    unsure = ranked.loc[again, "owner"]
+    unsure = ranked.loc[again, "owner"].astype("str")
     who = count(unsure.nunique(), *NOUNS[str(owners.name)])
     return chosen, [
         f"'{name}' differs between the rows of {who} (first: {unsure.min()}); the commonest is used."

@@ -10,11 +10,13 @@ _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """The table as CSV, unrounded and without its index. Text such as `=1+1` gets a leading apostrophe.
+    """The table as unrounded CSV, with its index if that is named. Text such as `=1+1` gets an apostrophe.
 
     >>> to_csv(pd.DataFrame({"group": ["=1+1"], "gap": [-0.25]})).split()
     ['group,gap', "'=1+1,-0.25"]
     """
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
     safe = pd.DataFrame({place: _guarded(frame.iloc[:, place]) for place in range(frame.shape[1])})
     header = [_guard(str(name)) for name in frame.columns]
     return safe.to_csv(index=False, header=header, lineterminator="\n")

@@ -1,9 +1,8 @@
-"""Bytes to cells, for delimited text, workbooks and Parquet. Nothing here knows what the cells mean."""
+"""Bytes to cells, for delimited text and Parquet. Nothing here knows what the cells mean."""
 
 import csv
 import gzip
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -25,11 +24,12 @@ _STREAM_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplemen
 @contextmanager
 def reading(file: str, remedy: str, *errors: type[BaseException]) -> Iterator[None]:
     """Turn a library's complaint about a damaged file into an InputError."""
+    complaints: tuple[type[BaseException], ...] = (*_STREAM_ERRORS, ValueError, *errors)
     try:
         yield
     except InputError:
         raise
-    except (*_STREAM_ERRORS, ValueError, *errors) as error:
+    except complaints as error:
         reason = getattr(error, "strerror", None) or str(error).strip()[:150] or "it is damaged"
         raise InputError(f"{file} cannot be read ({reason}). {remedy}") from error
 
@@ -90,21 +90,6 @@ def text_cells(text: str, file: str, rows: int | None = None) -> pd.DataFrame:
         )
 
 
-def workbook_cells(data: bytes, file: str, rows: int | None = None) -> dict[str, pd.DataFrame]:
-    """Every cell of each visible sheet as text."""
-    from python_calamine import CalamineError, SheetVisibleEnum
-
-    with reading(file, "Save it again as .xlsx, without a password, or as CSV.", CalamineError, KeyError):
-        _check_workbook(data, file)
-        with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
-            hidden = {s.name for s in book.book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
-            return {
-                name: book.parse(name, header=None, dtype=object, na_filter=False, nrows=rows).astype("str")
-                for name in book.sheet_names
-                if name not in hidden
-            }
-
-
 def parquet_frame(data: bytes, file: str, rows: int | None = None) -> pd.DataFrame:
     """A Parquet file's columns, with their types."""
     import pyarrow as pa
@@ -132,24 +117,3 @@ def parquet_names(stream: IO[bytes], file: str) -> list[str]:
 
     with reading(file, "Write the Parquet file again.", pa.ArrowException):
         return pq.read_schema(stream).names
-
-
-def _check_workbook(data: bytes, file: str) -> None:
-    """The reader lays out every cell up to the last one used, so one far-off cell could exhaust memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as book:
-        if "xl/workbook.xml" not in book.namelist():
-            raise InputError(f"{file} is not an .xlsx workbook. Unzip it, or save the table as .xlsx or CSV.")
-        parts = book.infolist()
-        limits.check_bytes(sum(part.file_size for part in parts), limits.MAX_TABLE_BYTES, file, TOO_BIG)
-        for part in parts:
-            limits.check_packing(part.compress_type, file)
-            with book.open(part) as stream:
-                xml = stream.read(part.file_size)
-            letters = set(re.findall(rb""" r=["']([A-Z]{1,7})[0-9]+["']""", xml))
-            if letters:
-                last_row = max(map(int, set(re.findall(rb""" r=["'][A-Z]*([0-9]+)["']""", xml))))
-                limits.check_shape(last_row, max(map(_column_number, letters)), file, limits.MAX_SHEET_CELLS)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))

@@ -11,6 +11,7 @@ MAX_UNPACKED_BYTES = 3072 * MB
 """Everything in a study's archives; an inner zip counts both packed and unpacked."""
 MAX_ZIP_DEPTH = 3
 MAX_FILES = 100_000
+MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
 MAX_SHEET_CELLS = 20_000_000
@@ -25,10 +26,11 @@ def check_bytes(size: int, limit: int, file: str, remedy: str) -> None:
 
 def check_shape(rows: int, columns: int, file: str, limit: int = MAX_CELLS) -> None:
     """Refuse a table with too many cells to hold in memory."""
-    if columns > MAX_COLUMNS or rows * columns > limit:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > limit:
         raise InputError(
-            f"{file} spans {rows:,} rows and {columns:,} columns, and the limit is {limit:,} cells in "
-            f"{MAX_COLUMNS:,} columns. Delete stray cells and the columns that are not needed."
+            f"{file} spans {rows:,} rows and {columns:,} columns. The limits are {MAX_ROWS:,} rows, "
+            f"{MAX_COLUMNS:,} columns and {limit:,} cells. Delete stray cells and unneeded columns. "
+            "A predictions log of any size can be audited by its path, as CSV or Parquet."
         )
 
 

@@ -9,8 +9,8 @@ from adscore.data.assemble import assemble
 from adscore.data.columns import listed
 from adscore.data.parts import Columns, StudySource, check_mapping, find_parts, mapping_of
 from adscore.data.peek import Preview, kind_of, preview
-from adscore.data.scales import add_traits
-from adscore.data.study import Study
+from adscore.data.scales import add_traits, scale_of
+from adscore.data.study import BFI_ITEMS, Study
 from adscore.data.tables import Table, TableSource, check_upload, read_tables
 from adscore.data.write import write_study
 from adscore.errors import InputError
@@ -46,6 +46,7 @@ def load_people(source: TableSource, study: Study, columns: Columns = None) -> p
     table, mapping = _with_ids(table, mapping_of(table, "people", columns))
     texts = [name for name in known if not pd.api.types.is_numeric_dtype(known[name])]
     people, notes = entities.read_entities(table, mapping, "person", texts)
+    _check_scale(people, known, mapping, table.name)
     people, trait_notes = add_traits(people, like=known)
     people, _ = entities.finish_people(people, study.preferences)
 
@@ -69,6 +70,16 @@ def load_people(source: TableSource, study: Study, columns: Columns = None) -> p
     people = people.reindex(columns=known.columns).astype(dict.fromkeys(texts, "str")).reset_index(drop=True)
     people.attrs = {"name": table.name, "notes": (*table.notes, *trait_notes, *notes)}
     return people
+
+
+def _check_scale(people: pd.DataFrame, known: pd.DataFrame, mapping: dict[str, str], file: str) -> None:
+    """Refuse answers from −2 to 2 for a study whose own run from 1 to 5, and the reverse."""
+    items = known.filter(BFI_ITEMS)
+    if items.notna().any(axis=None):
+        low, high = scale_of(items.min(axis=None), max(items.max(axis=None), 2))
+        problem = f"is outside the study's scale. Give answers from {low:g} to {high:g}."
+        for name, cells in people.filter(BFI_ITEMS).items():
+            values.refuse((cells < low) | (cells > high), cells, mapping[name], file, problem)
 
 
 def _with_ids(table: Table, mapping: dict[str, str]) -> tuple[Table, dict[str, str]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from adscore.data.settings import SETTINGS_FILE, Settings, read_settings
 from adscore.data.tables import Table, TableSource, Upload, read_tables
 from adscore.errors import InputError
 
-StudySource = TableSource | Sequence[Upload] | Sequence[str | os.PathLike[str]]
+StudySource: TypeAlias = TableSource | Sequence[Upload] | Sequence[str | os.PathLike[str]]
 Columns = Mapping[str, str] | None
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".gz")
@@ -46,7 +47,7 @@ class Parts:
 
 def list_files(source: StudySource) -> tuple[str, list[Member]]:
     """A name for the source, and its files, with zips still packed."""
-    given = list(source) if isinstance(source, list | tuple) else [source]
+    given: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     if not given or not all(isinstance(one, Upload | str | os.PathLike) for one in given):
         raise InputError("A study must be a path, a pandas DataFrame, or one or more files.")
     files = []
@@ -76,7 +77,7 @@ def find_parts(source: StudySource, columns: Columns, rows: int | None = None) -
     candidates = files if len(files) == 1 else table_files(files)
     if not candidates:
         raise InputError(
-            f"{name} holds no tables. A study is ADS-16, or people, ads and responses as CSV, Excel or Parquet."
+            f"{name} holds no tables. Give ADS-16, or people, ads and responses as CSV, Excel or Parquet."
         )
     folder = candidates[0].name.rpartition("/")[0]
     tables, unused = _choose(_read(candidates, columns, rows), columns, name)
@@ -91,6 +92,17 @@ def table_files(files: Sequence[Member]) -> list[Member]:
     depth = min((file.name.count("/") for file in anchors), default=0)
     folders = {file.name.rpartition("/")[0] for file in anchors if file.name.count("/") == depth}
     return [file for file in tables if file.name.rpartition("/")[0] in folders]
+
+
+def only_table(source: StudySource) -> Member:
+    """The table in a zip that holds just one."""
+    name, files = list_files(source)
+    tables = table_files(archive.unpack(files))
+    if len(tables) != 1:
+        raise InputError(
+            f"{name} holds {len(tables):,} tables, not one. Unzip it and choose the predictions."
+        )
+    return tables[0]
 
 
 def kind_by_name(name: str) -> str | None:
@@ -138,7 +150,7 @@ def _choose(tables: list[Table], columns: Columns, name: str) -> tuple[dict[str,
     if len(tables) == 1:
         return {"responses": tables[0]}, []
     claims = [_claim(table, columns) for table in tables]
-    chosen = {}
+    chosen: dict[str, Table] = {}
     for kind in _NAMES:
         best = min((rank for claimed, rank in claims if claimed == kind), default=None)
         rivals = [table for table, claim in zip(tables, claims, strict=True) if claim == (kind, best)]

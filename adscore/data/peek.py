@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from adscore.data import ads16, formats
-from adscore.data.archive import Member, is_zip
+from adscore.data.archive import Member, is_zip, list_zip, unpack
 from adscore.data.columns import by_role, key, resolve, role_of
 from adscore.data.parts import (
     Columns,
@@ -21,12 +21,13 @@ from adscore.data.parts import (
 )
 from adscore.data.predictions import pick_sheet
 from adscore.data.tables import HEADER_WITHIN, Table, Upload, read_tables
+from adscore.data.values import as_written
 from adscore.errors import InputError
 
 Kind = Literal["study", "predictions"]
 PREVIEW_ROWS = 8
 _START_ROWS = 4 * HEADER_WITHIN
-_START_BYTES = 2**17
+_START_BYTES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +48,14 @@ def kind_of(source: StudySource, columns: Columns = None) -> Kind:
     if isinstance(source, pd.DataFrame):
         return _kind([[str(name) for name in (*source.index.names, *source.columns)]], columns)
     _, files = list_files(source)
+    if len(files) == 1 and is_zip(files[0]):
+        files = list_zip(files[0])
+        if len(table_files(files)) != 1:
+            return "study"
     tables = table_files(files) if len(files) > 1 else files
     kinds = {kind_by_name(file.name) for file in tables} - {None}
     several = isinstance(source, list | tuple) and len(source) > 1
-    if several or not tables or is_zip(tables[0]) or len(kinds) > 1 or ads16.is_ads16(files):
+    if several or not tables or len(kinds) > 1 or ads16.is_ads16(files):
         return "study"
     if len(files) > 1:  # the parts of one log, a study's files, or a read-me
         tables = [file for file in tables if not file.name.lower().endswith(".txt")] or tables
@@ -66,16 +71,18 @@ def preview(source: StudySource, columns: Columns = None, *, kind: Kind | None =
         found = [("predictions", read_tables(source, rows=PREVIEW_ROWS)[0])]
     else:
         name, files = list_files(source)
+        files = unpack(files) if len(files) == 1 else files
         first = next(iter(table_files(files) or files), None)
         if first is None:
             raise InputError(f"{name} holds no tables. Add CSV or Parquet files.")
         found = [("predictions", pick_sheet(read_tables(_start(first), columns, _START_ROWS), columns))]
     return [
-        Preview(
-            table.name, role, table.frame.head(PREVIEW_ROWS).astype("str"), _mapping(table, role, columns)
-        )
-        for role, table in found
+        Preview(table.name, role, _first_rows(table), _mapping(table, role, columns)) for role, table in found
     ]
+
+
+def _first_rows(table: Table) -> pd.DataFrame:
+    return table.frame.head(PREVIEW_ROWS).astype(object).map(as_written, na_action="ignore").astype("str")
 
 
 def _kind(headers: list[list[str]], columns: Columns) -> Kind:

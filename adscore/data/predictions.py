@@ -1,6 +1,7 @@
 """A predictions table: who was scored for what, and whether they clicked."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,18 @@ import pandas as pd
 
 from adscore.data import values
 from adscore.data.columns import PREDICTION_ROLES, STABILITY, find, listed, renamed, require, resolve, role_of
-from adscore.data.scales import BFI_KEY, add_traits, checked_click_rule, click_rule, scale_of
-from adscore.data.study import BFI_ITEMS, TRAITS
-from adscore.data.tables import Table, TableSource, check_upload, count, left_out, read_tables
+from adscore.data.scales import (
+    ANSWERS,
+    BFI_KEY,
+    add_traits,
+    answers,
+    checked_click_rule,
+    click_rule,
+    read_ratings,
+    scale_of,
+)
+from adscore.data.study import TRAITS
+from adscore.data.tables import Table, TableSource, Upload, check_upload, count, left_out, read_tables
 from adscore.errors import InputError
 
 NO_PERSON = (
@@ -18,7 +28,6 @@ NO_PERSON = (
     "the intervals are too narrow and chance gaps look real: add a person column."
 )
 _CORE = ("person", "clicked", "score", "weight", "raw_score")
-_ANSWERS = (*TRAITS, STABILITY, *BFI_ITEMS)
 
 
 def load_predictions(
@@ -39,21 +48,19 @@ def load_predictions(
     0    007        1  0.125
     """
     check_upload(source)
-    table = pick_sheet(read_tables(source, columns), columns)
+    table = pick_sheet(read_tables(_unzipped(source), columns), columns)
     attrs = dict(source.attrs) if isinstance(source, pd.DataFrame) else {}
     file, names = table.name, list(table.frame)
     # In our own output the roles are settled, and one that was switched off must stay off.
     settled = "rows" in attrs and {"person", "clicked", "score"} <= set(names)
-    mapping = (
-        resolve(names, columns, file=file, roles=_CORE) if settled else resolve(names, columns, file=file)
-    )
+    mapping = resolve(names, columns, file=file, roles=()) if settled else resolve(names, columns, file=file)
     require(mapping, "score", file=file, holds="the model's probability, rating or decision")
     require(mapping, "clicked", "rating", "clicks", file=file, holds="1 for a click and 0 for none")
 
     frame, used, notes = _outcomes(table, mapping, click_from, attrs)
     frame, used_notes = _usable(frame, mapping, file)
     cells = table.frame if len(frame) == len(table.frame) else table.frame.loc[frame.index]
-    frame["person"], person_notes = _people(cells, mapping)
+    frame["person"], person_notes = _people(cells, mapping, numbered=NO_PERSON in attrs.get("notes", ()))
     others, other_notes = _other_columns(
         cells, {k: v for k, v in mapping.items() if k not in used}, keep, file
     )
@@ -90,6 +97,16 @@ def pick_sheet(tables: list[Table], columns: Mapping[str, str] | None) -> Table:
     return labelled[0] if labelled else max(tables, key=lambda table: table.frame.size)
 
 
+def _unzipped(source: TableSource) -> TableSource:
+    """The one table in a zip; any other source as it is."""
+    name = source.name if isinstance(source, Upload) else source
+    if not isinstance(name, str | PathLike) or not str(name).lower().endswith(".zip"):
+        return source
+    from adscore.data.parts import only_table
+
+    return only_table(source).read()
+
+
 def _outcomes(
     table: Table, mapping: dict[str, str], click_from: float | None, attrs: dict[str, Any]
 ) -> tuple[pd.DataFrame, set[str], list[str]]:
@@ -98,7 +115,7 @@ def _outcomes(
     def cells(role: str) -> tuple[pd.Series, str, str]:
         return table.frame[mapping[role]], mapping[role], table.name
 
-    read = {
+    read: dict[str, pd.Series] = {
         role: values.numbers(*cells(role)) for role in ("score", "raw_score", "weight") if role in mapping
     }
     notes = []
@@ -112,7 +129,8 @@ def _outcomes(
         read["clicked"] = values.labels(*cells("clicked"))
         if "impressions" in mapping:
             notes.append(
-                f"'{mapping['impressions']}' is not used as a count, since each row has a click label."
+                f"'{mapping['impressions']}' is not used as a count, since each row has a click label. "
+                "If a row stands for that many alike, map it to 'weight'."
             )
     elif "impressions" in mapping and "clicks" in mapping and click_from is None:
         read["impressions"], read["clicks"] = (values.counts(*cells(r)) for r in ("impressions", "clicks"))
@@ -122,7 +140,7 @@ def _outcomes(
         notes.append(f"The rows stand for {shown:,.0f} impressions and {clicks:,.0f} clicks.")
     else:
         require(mapping, "clicked", "rating", file=table.name, holds="1 for a click and 0 for none")
-        ratings = values.numbers(*cells("rating"))
+        ratings = read_ratings(*cells("rating"))
         if click_from is None and ratings.notna().any():
             click_from = click_rule(ratings, scale_of(ratings.min(), ratings.max()))
         attrs["click_from"] = rule = checked_click_rule(click_from or 0)
@@ -145,12 +163,15 @@ def _usable(frame: pd.DataFrame, mapping: dict[str, str], file: str) -> tuple[pd
     return frame, notes
 
 
-def _people(cells: pd.DataFrame, mapping: dict[str, str]) -> tuple[pd.Series, list[str]]:
-    """Each row's person. A row without one is a person of its own."""
+def _people(cells: pd.DataFrame, mapping: dict[str, str], *, numbered: bool) -> tuple[pd.Series, list[str]]:
+    """Each row's person. A row without one is a person of its own; `numbered` says that all were made so."""
     if "person" not in mapping:
-        rows = pd.Categorical.from_codes(np.arange(len(cells)), cells.index.astype("str").rename(None))
+        rows = pd.Categorical.from_codes(np.arange(len(cells)), cells.index.rename(None))
         return pd.Series(rows, cells.index), [NO_PERSON]
-    people = values.ids(cells[mapping["person"]])
+    given = cells[mapping["person"]]
+    if numbered and isinstance(given.dtype, pd.CategoricalDtype) and given.notna().all():
+        return given.cat.remove_unused_categories(), []
+    people = values.ids(given)
     nobody = people.isna()
     if not nobody.any():
         return people, []
@@ -167,6 +188,7 @@ def _other_columns(
     cells: pd.DataFrame, mapping: dict[str, str], keep: Sequence[str] | None, file: str
 ) -> tuple[pd.DataFrame, list[str]]:
     derived = [trait for trait in TRAITS if trait not in mapping and set(BFI_KEY[trait]) <= set(mapping)]
+    derived = [] if "bfi_11" in mapping else derived
     derived += ["neuroticism"] if STABILITY in mapping and "neuroticism" not in [*mapping, *derived] else []
     wanted = None
     if keep is not None:
@@ -181,10 +203,10 @@ def _other_columns(
 
     read = {}
     for name, column in mapping.items():
-        if scoring and name in _ANSWERS and (name not in TRAITS or STABILITY in mapping):
-            read[name] = values.numbers(cells[column], column, file)
+        if scoring and name in ANSWERS and (name not in TRAITS or STABILITY in mapping):
+            read[name] = answers(name, cells[column], column, file)
         elif wanted is None or name in wanted:
-            read[name] = values.reader_of(name)(cells[column])
+            read[name] = values.described(name, cells[column], column, file)
     frame = pd.DataFrame(read, cells.index, copy=False)
     frame, notes = add_traits(frame) if scoring else (frame, [])
     return frame[[name for name in frame if wanted is None or name in wanted]], notes

@@ -7,7 +7,7 @@ import pandas as pd
 
 from adscore.data import values
 from adscore.data.columns import require
-from adscore.data.scales import click_rule, scale_of
+from adscore.data.scales import click_rule, read_ratings, scale_of
 from adscore.data.settings import Settings
 from adscore.data.tables import Table, count, left_out
 from adscore.errors import InputError
@@ -29,7 +29,7 @@ def read_responses(table: Table, mapping: dict[str, str]) -> tuple[pd.DataFrame,
         holds="the stars given (a 'clicked' column will do)",
     )
     read = {role: values.ids(table.frame[mapping[role]]) for role in ("person", "ad")}
-    for role, reader in (("rating", values.numbers), ("clicked", values.labels)):
+    for role, reader in (("rating", read_ratings), ("clicked", values.labels)):
         if (
             role in mapping
             and (cells := reader(table.frame[mapping[role]], mapping[role], file)).notna().any()
@@ -89,14 +89,15 @@ def with_click_rule(settings: Settings, responses: pd.DataFrame) -> tuple[Settin
 
 
 def one_per_pair(responses: pd.DataFrame, click_from: float | None) -> tuple[pd.DataFrame, list[str]]:
-    """One row for each person and ad, with its click: the mean of repeated ratings, and any of repeated clicks."""
+    """One row for each person and ad, with its click. Repeated ratings are averaged; any click counts."""
     notes = []
     repeated = responses.duplicated(["person", "ad"])
     if repeated.any():
         how = {"rating": "ratings are averaged", "clicked": "any click counts"}
+        ways = " and ".join(how[name] for name in how if name in responses)
         notes.append(
             f"Merged {count(int(repeated.sum()), 'row')} into an earlier one with the same person and ad "
-            f"(first: row {repeated.idxmax()}): {' and '.join(how[name] for name in how if name in responses)}."
+            f"(first: row {repeated.idxmax()}): {ways}."
         )
         merge = {name: way for name, way in (("rating", "mean"), ("clicked", "max")) if name in responses}
         ordered = responses.sort_values(list(merge))  # so that a mean's rounding ignores the order of rows

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from adscore.data import values
 from adscore.data.columns import STABILITY
 from adscore.data.study import BFI_ITEMS, TRAITS
 from adscore.errors import InputError
 
+ANSWERS = (*TRAITS, STABILITY, *BFI_ITEMS)
 BFI_KEY = {
     "openness": ("bfi_10", "bfi_5"),
     "conscientiousness": ("bfi_8", "bfi_3"),
@@ -18,6 +20,39 @@ BFI_KEY = {
     "neuroticism": ("bfi_9", "bfi_4"),
 }
 """Each trait's plain item and reversed item."""
+_WORDINGS = (
+    ("disagree strongly", "strongly disagree"),
+    ("disagree a little", "disagree", "somewhat disagree"),
+    ("neither agree nor disagree", "neutral"),
+    ("agree a little", "agree", "somewhat agree"),
+    ("agree strongly", "strongly agree"),
+)
+_AGREEMENT = {words: str(answer) for answer, wordings in enumerate(_WORDINGS, 1) for words in wordings}
+
+
+def answers(name: str, cells: pd.Series, column: str, file: str) -> pd.Series:
+    """One of ANSWERS as numbers. A questionnaire item may be in words, from `Disagree strongly` up."""
+    if name not in BFI_ITEMS:
+        return values.numbers(cells, column, file)
+    if not pd.api.types.is_numeric_dtype(cells):
+        cells = values.text(cells)
+        cells = cells.str.lower().map(_AGREEMENT).astype("str").fillna(cells)
+    read = values.numbers(cells, column, file)
+    problem = "is not a BFI-10 answer. Use 1 to 5 or -2 to 2, and leave the cell empty for no answer."
+    values.refuse((read < -3) | (read > 7), cells, column, file, problem)
+    return read
+
+
+def read_ratings(cells: pd.Series, column: str, file: str) -> pd.Series:
+    """Ratings as numbers. A code such as 99 or −1 among stars is refused: it would move the click rule."""
+    ratings = values.numbers(cells, column, file)
+    distinct = ratings.dropna().unique()
+    usual = distinct[(distinct >= 0) & (distinct <= 10)]
+    stray = distinct[(distinct < 0) | (distinct > 20)]
+    if len(distinct) - len(usual) <= 2 < len(usual) and usual.max() >= 4:
+        problem = "is far from the other ratings. Correct it, or leave the cell empty if it means not rated."
+        values.refuse(ratings.isin(stray), cells, column, file, problem)
+    return ratings
 
 
 def scale_of(low: float, high: float) -> tuple[float, float]:
@@ -56,7 +91,15 @@ def add_traits(table: pd.DataFrame, like: pd.DataFrame | None = None) -> tuple[p
     `like` holds more people who answered on the same scales.
     """
     tables, notes = [table] if like is None else [table, like], []
-    if STABILITY in table and "neuroticism" not in table:
+    if "bfi_11" in table:
+        table = table.loc[:, ~table.columns.str.fullmatch("bfi_[0-9]+")]
+        notes.append(
+            "Left out the questionnaire's items, which are more than BFI-10's. Give trait scores instead."
+        )
+    if STABILITY in table and "neuroticism" in table:
+        table = table.drop(columns=STABILITY)
+        notes.append("Left out emotional stability, since neuroticism is given.")
+    elif STABILITY in table:
         low, high = _shared_scale(tables, (*TRAITS, STABILITY))
         table = table.assign(**{STABILITY: low + high - table[STABILITY]})
         table = table.rename(columns={STABILITY: "neuroticism"})

@@ -2,6 +2,7 @@
 
 import html
 import re
+import string
 import unicodedata
 
 import numpy as np
@@ -10,6 +11,8 @@ import pyarrow as pa
 
 # Soft hyphens, zero-width spaces and direction marks. Joiners stay, because some scripts spell with them.
 INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+_NARROW = {ord(sign) + 0xFEE0: sign for sign in f"{string.ascii_letters}{string.digits}.%+-"}
+"""Full-width letters and digits, as East Asian keyboards type them."""
 _UNTIDY = r"[^ -~]|&|^ | $|  "
 _NUMBER = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,4})?|inf|infinity)"
 _GROUPED = r"[-+]?[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})+"
@@ -21,7 +24,7 @@ def clean(text: str) -> str:
     >>> clean(" Toys &amp;  games\u200e")
     'Toys & games'
     """
-    text = re.sub(f"[{INVISIBLE}]", "", text)
+    text = re.sub(f"[{INVISIBLE}]", "", text).translate(_NARROW)
     text = re.sub(r"&(?:amp;)*(#?\w{1,30};)", lambda found: _entity(found[1]), text)
     return unicodedata.normalize("NFC", " ".join(re.sub(f"[{INVISIBLE}]", "", text).split()))
 
@@ -37,7 +40,7 @@ def plain_floats(texts: pd.Series) -> np.ndarray | None:
     cells = pa.array(texts)
     try:
         cells[:100].cast(pa.float64())  # a cast that fails is slow, so fail on a few
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return np.array(cells.cast(pa.float64()), float)
     except pa.ArrowInvalid:
         return None
 

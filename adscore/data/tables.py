@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ class Table:
     sheet: str | None = None
 
 
-TableSource = pd.DataFrame | Upload | str | os.PathLike[str]
+TableSource: TypeAlias = pd.DataFrame | Upload | str | os.PathLike[str]
 
 
 def read_tables(
@@ -47,7 +48,7 @@ def read_tables(
 ) -> list[Table]:
     """The table in a file or DataFrame, or one for each sheet of a workbook; with `rows`, only the start."""
     if isinstance(source, pd.DataFrame):
-        return [_from_frame(source.iloc[:rows], str(source.attrs.get("name", "The table")))]
+        return [_from_frame(source.iloc[:rows], str(source.attrs.get("name", "DataFrame")))]
     upload = source if isinstance(source, Upload) else _from_path(source)
     file, data = upload.name, formats.gunzip(upload.data, upload.name)
     limits.check_bytes(len(data), limits.MAX_TABLE_BYTES, file, formats.TOO_BIG)
@@ -58,7 +59,9 @@ def read_tables(
             f"{file} is an old or password-protected workbook. Save it as plain .xlsx or as CSV."
         )
     if data.startswith(b"PK\x03\x04"):
-        sheets = formats.workbook_cells(data, file, rows)
+        from adscore.data.workbook import workbook_cells
+
+        sheets = workbook_cells(data, file, rows)
         found = [
             _from_cells(cells, f"{file}, sheet '{name}'", columns, name) for name, cells in sheets.items()
         ]
@@ -128,7 +131,9 @@ def _from_cells(
     again = (body.iloc[:, -1] == header.iloc[-1]) & (body.iloc[:, 0].str.lstrip("\ufeff") == header.iloc[0])
     notes += left_out(footer, "as totals or notes below the table", file)
     notes += left_out(again, "as repeats of the header", file)
-    data = ~(footer | again).to_numpy()
+    units = _units(body)
+    notes += left_out(units, "as units", file)
+    data = ~(footer | again | units).to_numpy()
     if sheet is None and not names[-1] and filled[data, -1].any():
         raise InputError(
             f"{file}, row {body.index[data & filled[:, -1]][0]} has more cells than the header has names. "
@@ -145,12 +150,25 @@ def _header_row(rows: list[list[str]], widths: np.ndarray, columns: Mapping[str,
     return int(np.argmax(known) if max(known) >= 2 else np.argmax(widths > widths.max() / 2))
 
 
+def _units(body: pd.DataFrame) -> pd.Series:
+    """The first row, where all that it holds is words or signs above columns of numbers."""
+    units = np.zeros(len(body), bool)
+    start = [[cell.strip() for cell in column] for column in body.head(6).to_numpy().T]
+    labelled = [column for column in start if len(column) > 2 and column[0]]
+    units[:1] = bool(labelled) and all(
+        not re.search("[0-9]", unit) and all(re.fullmatch("[-+0-9.,% ]+", cell) for cell in below)
+        for unit, *below in labelled
+    )
+    return pd.Series(units, body.index)
+
+
 def _footer(body: pd.DataFrame, filled: np.ndarray) -> pd.Series:
     """The last rows, where they are totals or remarks that stand alone."""
     footer = np.zeros(len(body), bool)
     for place in range(len(body) - 1, max(len(body) - 20, 0), -1):
         first = clean(body.iloc[place, int(filled[place].argmax())])
-        remark = filled[place].sum() == 1 and filled[: place // 2 + 1].sum(1).min() > 1 and " " in first
+        alone = filled[place].sum() == 1 and filled[: place // 2 + 1].sum(1).min() > 1
+        remark = alone and (" " in first or not any(map(str.isalnum, first)))
         if not (remark or (_TOTAL.fullmatch(first) and not _is_a_value(first, body, place, filled))):
             break
         footer[place] = True

@@ -4,8 +4,6 @@ Each function works on the distinct values, so it gives the same answer for a co
 A message names the row where the series' index is called `row`.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
@@ -18,7 +16,7 @@ MISSING = frozenset(
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 """In lower case, the cells that are missing in any column."""
-NO_NUMBER = MISSING | {"na", "none", "unknown", "missing", "--"}
+NO_NUMBER = MISSING | {"na", "none", "unknown", "missing", "--", "prefer not to say"}
 """Missing among numbers and labels. In text, `None` can be an answer and `NA` a region."""
 _YES = ("yes", "y", "true", "t", "clicked", "click", "ja", "wahr", "oui", "vrai", "sí", "si", "verdadero")
 _NO = ("no", "n", "false", "f", "not clicked", "no click", "nein", "falsch", "non", "faux", "falso")
@@ -27,7 +25,10 @@ _WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
 
 def labels(series: pd.Series, column: str, file: str) -> pd.Series:
     """Clicks as 0, 1 or NaN, from 0/1, −1/1, yes/no or true/false."""
-    remedy = "is not a click label. Use two values only: 1 and 0, yes and no, or true and false."
+    remedy = (
+        "is not a click label. Use two values only: 1 and 0, yes and no, or true and false. "
+        "Counts belong in two columns, 'impressions' and 'clicks'."
+    )
     values = _floats(series, column, file, remedy, words=True)
     other = (values != 0) & (values != 1) & ~np.isnan(values)
     if other.any() and not (values == 0).any():
@@ -98,9 +99,19 @@ def text(series: pd.Series) -> pd.Series:
     return _categorical(texts.mask(_missing_text(texts)), codes, series).astype("str")
 
 
-def reader_of(name: str) -> Callable[[pd.Series], pd.Series]:
-    """The function that reads a column which describes a row, by our name for the column."""
-    return ids if name in ("person", "ad") else names if name in ("category", "format") else attribute
+def described(name: str, series: pd.Series, column: str, file: str) -> pd.Series:
+    """A column that describes a row, read as our `name` for it demands."""
+    if name in ("person", "ad"):
+        return ids(series)
+    if name in ("category", "format"):
+        return names(series)
+    read = attribute(series)
+    if name == "age" and isinstance(read.dtype, pd.CategoricalDtype):
+        # One stray word among ages would make each age a group of its own. Bands such as `25-34` are fine.
+        ages = read.cat.categories.str.fullmatch("[0-9]{2}([.,][0-9]+)?").sum()
+        if ages > max(len(read.cat.categories) / 2, 4):
+            return numbers(series, column, file)
+    return read
 
 
 def refuse(bad: np.ndarray | pd.Series, series: pd.Series, column: str, file: str, problem: str) -> None:
@@ -115,7 +126,7 @@ def _floats(
     series: pd.Series, column: str, file: str, remedy: str, *, words: bool = False, whole: bool = False
 ) -> np.ndarray:
     if is_integer_dtype(series) or is_float_dtype(series) or is_bool_dtype(series.dtype):
-        return series.to_numpy(float, na_value=np.nan)
+        return series.to_numpy(float, copy=True, na_value=np.nan)
     is_text = isinstance(series.dtype, pd.StringDtype)
     plain = plain_floats(series) if is_text else None
     if plain is not None and not (whole and series.str.contains(".", regex=False).any()):
@@ -145,18 +156,20 @@ def _distinct(series: pd.Series) -> tuple[np.ndarray, pd.Series]:
         try:
             codes, distinct = pd.factorize(series)
         except (TypeError, NotImplementedError):  # cells that are lists
-            codes, distinct = pd.factorize(series.astype(object).map(_written, na_action="ignore"))
+            codes, distinct = pd.factorize(series.astype(object).map(as_written, na_action="ignore"))
     if not isinstance(distinct.dtype, pd.StringDtype) and not is_integer_dtype(distinct):
-        distinct = [_written(value) for value in distinct]
+        distinct = [as_written(value) for value in distinct]
     return codes, clean_all(pd.Series(distinct).astype("str"))
 
 
-def _written(value: object) -> str:
+def as_written(value: object) -> str:
+    """Any cell of a DataFrame as text."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     if isinstance(value, list | tuple | np.ndarray):
-        return " | ".join(map(_written, value))
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+        return " | ".join(map(as_written, value))
+    encoded = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    return encoded.decode(errors="backslashreplace")
 
 
 def _missing_text(texts: pd.Series) -> pd.Series:

@@ -11,7 +11,7 @@ from adscore.errors import InputError
 
 
 def write_study(study: Study, folder: str | os.PathLike[str]) -> Path:
-    """Write the three tables, the images and the settings. If any of those files exists, nothing is written."""
+    """Write the three tables, the images and the settings; or nothing, if any of those files exists."""
     root = Path(folder)
     texts = {f"{kind}.csv": to_csv(getattr(study, kind)) for kind in ("people", "ads", "responses")}
     texts[SETTINGS_FILE] = settings_text(study)

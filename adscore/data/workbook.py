@@ -1,0 +1,62 @@
+"""The cells of an .xlsx workbook."""
+
+import io
+import re
+import zipfile
+from xml.parsers import expat
+
+import pandas as pd
+from python_calamine import CalamineError, SheetVisibleEnum
+
+from adscore.data import limits
+from adscore.data.formats import TOO_BIG, reading
+from adscore.errors import InputError
+
+
+def workbook_cells(data: bytes, file: str, rows: int | None = None) -> dict[str, pd.DataFrame]:
+    """Every cell of each visible sheet, as text."""
+    remedy = "Save it again as .xlsx, without a password, or as CSV."
+    with reading(file, remedy, CalamineError, LookupError, OverflowError, expat.ExpatError):
+        _check_size(data, file)
+        with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
+            shown = [s.name for s in book.book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            names = [name for name in book.sheet_names if name in shown]
+            sheets = pd.read_excel(book, names, header=None, dtype=object, na_filter=False, nrows=rows)
+        return {name: cells.astype("str") for name, cells in sheets.items()}
+
+
+def _check_size(data: bytes, file: str) -> None:
+    """The reader lays out every cell up to the last one used, so one far-off cell could exhaust memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        if "xl/workbook.xml" not in book.namelist():
+            raise InputError(f"{file} is not an .xlsx workbook. Unzip it, or save the table as .xlsx or CSV.")
+        parts = book.infolist()
+        limits.check_bytes(sum(part.file_size for part in parts), limits.MAX_TABLE_BYTES, file, TOO_BIG)
+        for part in parts:
+            limits.check_packing(part.compress_type, file)
+            if part.filename.lower().endswith(".xml"):
+                extent, parser = _Extent(), expat.ParserCreate()
+                parser.StartElementHandler = extent.see
+                with book.open(part) as stream:
+                    parser.ParseFile(stream)
+                limits.check_shape(extent.rows, extent.columns, file, limits.MAX_SHEET_CELLS)
+
+
+class _Extent:
+    """How far a sheet's values reach. A row or cell without an address follows the one before."""
+
+    def __init__(self) -> None:
+        self.rows = self.columns = self._row = self._column = 0
+
+    def see(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]
+        if tag == "row":
+            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
+        elif tag == "c" and (address := re.fullmatch("([A-Z]+)([0-9]+)", attributes.get("r", "").upper())):
+            self._row, self._column = int(address[2]), 0
+            for letter in address[1]:
+                self._column = self._column * 26 + ord(letter) - ord("A") + 1
+        elif tag == "c":
+            self._column += 1
+        elif tag in ("v", "is"):
+            self.rows, self.columns = max(self.rows, self._row), max(self.columns, self._column)
