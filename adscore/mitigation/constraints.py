@@ -18,7 +18,7 @@ from adscore.models.design import solve
 from adscore.models.logistic import Logistic
 
 CONSTRAINED = ("equalized_odds", "predictive_parity", "pairwise")
-STIFFNESS = 40.0
+STIFFNESS = 100.0
 """The penalty on a squared gap, for each row that the rate counts."""
 SOFTNESS = 0.2
 """The width of the smooth step, in standard deviations of what it is applied to."""
@@ -130,13 +130,21 @@ def constrain(
         slope = np.zeros(len(logit))
         return sum(parity.add_slope(logit, slope) for parity in parities), slope
 
+    def worst(logit: np.ndarray) -> float:
+        return max((parity.excess(logit).max() for parity in parities), default=0)
+
+    latest, reached = model.coefficients, logit
     for number in range(ROUNDS):
-        if all(parity.excess(logit).max() <= CLOSE_ENOUGH for parity in parities):
+        if worst(logit) <= CLOSE_ENOUGH:
             break
         for parity in parities:
-            parity.aim(logit, first=number == 0)
-        model.coefficients = solve(design, train, loss, start=model.coefficients, iterations=STEPS)
-        logit = design.matvec(model.coefficients)
+            parity.aim(reached, first=number == 0)
+        latest = solve(design, train, loss, start=latest, iterations=STEPS)
+        reached = design.matvec(latest)
+        # Rounds can swing from side to side, so keep the best point on the way to each one's end.
+        share = min(np.linspace(0, 1, 6), key=lambda share: worst(logit + share * (reached - logit)))
+        model.coefficients = model.coefficients + share * (latest - model.coefficients)
+        logit = logit + share * (reached - logit)
     for parity, method in parities.items():
         values, trials = parity.rate.exact(logit)
         record.add(method, f"training {parity.rate.name}", np.where(trials > 0, values, np.nan))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from adscore.data.columns import listed
 from adscore.mitigation.catalogue import METHODS
 
 MOST_NAMED = 8
@@ -66,5 +67,4 @@ class Record:
         ]
         if "" in groups:
             return f"{text}{named[0]}."
-        more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
-        return f"{text}: {', '.join(named[:MOST_NAMED])}{more}."
+        return f"{text}: {listed(named, MOST_NAMED)}."

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER, check_columns, intersect
-from adscore.fairness.log import FrameLog
+from adscore.errors import InputError
+from adscore.fairness.log import ABOUT_ROWS, FrameLog
 from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.mitigation.record import Record
 
@@ -50,6 +51,12 @@ def target_rows(
     if not by:
         check_columns(by, log.attributes)
     keys = [log.key(column, age_bands) for column in by]
+    for key in keys:
+        if key.column in ABOUT_ROWS:
+            raise InputError(
+                f"'{key.column}' describes a response, so it cannot set the groups to even out. "
+                f"Choose from: {', '.join(log.attributes)}."
+            )
     groups = intersect([key.decode(key.coding) for key in keys], JOINER.join(by))
     if not categories:
         return groups, np.ones(len(groups), bool)

@@ -13,11 +13,9 @@ from adscore.fairness.thresholds import choose_threshold
 from adscore.mitigation.options import GOAL, Options
 from adscore.mitigation.record import Mitigated, Record
 from adscore.mitigation.scope import CLICKED, UNCLICKED, Scope, count_heads, target_rows, trust
+from adscore.mitigation.stops import Stops
 from adscore.models.splits import check_whole
 
-STOPS = 1024
-"""The candidate thresholds are this many quantiles of the scores."""
-SAMPLE = 20_000
 _NEEDS = {"equal_opportunity": (CLICKED,), "equalized_odds": (CLICKED, UNCLICKED), "equal_selection": ()}
 
 
@@ -61,14 +59,14 @@ def group_thresholds(
     fold, group, clicked = fold_of[person[rows]], groups.codes[rows], table["clicked"].to_numpy()[rows]
     place = fold * count + group
     weight = table["weight"].to_numpy(float)[rows] if "weight" in table else None
-    stops = candidates(score[rows], cut.value)
-    reach = reaching(score[rows], place * 2 + clicked, folds * count, stops, weight)
+    stops = Stops.of(score[rows], cut.value)
+    reach = stops.reaching(score[rows], place * 2 + clicked, folds * count, weight)
     reach = reach.reshape(folds, count, 2, -1)
     heads = count_heads(person[rows], group.astype(np.int16) * 2 + clicked, count, fold_of)
 
     record, found = Record(groups.categories), []
     for record.fold, (own, own_heads) in enumerate(zip(reach, heads, strict=True)):
-        found.append(_choose(reach.sum(0) - own, heads.sum(0) - own_heads, stops, cut.value, options, record))
+        found.append(_choose(reach.sum(0) - own, heads.sum(0) - own_heads, stops, options, record))
     moved = score.copy()
     moved[rows] = shifted(score[rows], np.concatenate(found)[place], cut.value)
     result = table.assign(score=moved, raw_score=table.get("raw_score", table["score"]))
@@ -79,9 +77,9 @@ def fit_thresholds(
     score: np.ndarray, scope: Scope, threshold: float, options: Options, record: Record
 ) -> np.ndarray:
     """Each group's threshold, from the scores of the rows in a scope."""
-    stops = candidates(score, threshold)
-    reach = reaching(score, scope.group * 2 + scope.clicked, scope.groups, stops)
-    return _choose(reach, scope.heads, stops, threshold, options, record)
+    stops = Stops.of(score, threshold)
+    reach = stops.reaching(score, scope.group * 2 + scope.clicked, scope.groups)
+    return _choose(reach, scope.heads, stops, options, record)
 
 
 def shifted(score: np.ndarray, own: np.ndarray, threshold: float) -> np.ndarray:
@@ -89,37 +87,17 @@ def shifted(score: np.ndarray, own: np.ndarray, threshold: float) -> np.ndarray:
     return np.where(own == threshold, score, score - own + threshold)
 
 
-def candidates(score: np.ndarray, threshold: float) -> np.ndarray:
-    """Sorted thresholds to choose from. The first shows every row."""
-    sample = np.sort(score[:: max(len(score) // SAMPLE, 1)])
-    return np.unique(np.r_[sample[:: max(len(sample) // STOPS, 1)], score.min(initial=threshold), threshold])
-
-
-def reaching(
-    score: np.ndarray, cell: np.ndarray, groups: int, stops: np.ndarray, weight: np.ndarray | None = None
-) -> np.ndarray:
-    """The rows at or above each stop, by (group, label, stop). `cell` is each row's group × 2 + label."""
-    place = cell * len(stops) + np.searchsorted(stops[1:], score, side="right")
-    counts = np.bincount(place, weight, groups * 2 * len(stops)).reshape(groups, 2, -1)
-    return counts[..., ::-1].cumsum(axis=-1)[..., ::-1]
-
-
 def _choose(
-    reach: np.ndarray,
-    heads: np.ndarray,
-    stops: np.ndarray,
-    threshold: float,
-    options: Options,
-    record: Record,
+    reach: np.ndarray, heads: np.ndarray, stops: Stops, options: Options, record: Record
 ) -> np.ndarray:
     """Move every group's rate towards one level: that at which the number of ads shown stays the same."""
     pull = options.strength * trust(heads, _NEEDS[options.goal], "thresholds", record)
-    found, moving = np.full(len(heads), threshold), pull > 0
+    found, moving = np.full(len(heads), stops.threshold), pull > 0
     if moving.sum() > 1:
-        rate, shown = _rate(reach[moving], options.goal), reach[moving].sum(axis=1)
-        usual = int(np.searchsorted(stops, threshold))
+        rate, shown = _rate(reach[moving], options.goal)[:, 1:], reach[moving].sum(axis=1)[:, 1:]
+        usual = stops.usual
         start, each = rate[:, usual], np.arange(len(rate))
-        tie_break = 1e-12 * np.abs(np.arange(len(stops)) - usual)
+        tie_break = 1e-12 * np.abs(np.arange(rate.shape[1]) - usual)
 
         def stops_for(level: float) -> np.ndarray:
             aim = start + pull[moving] * (level - start)
@@ -132,15 +110,15 @@ def _choose(
         for _ in range(14):
             middle = (low + high) / 2
             low, high = (low, middle) if surplus(middle) > 0 else (middle, high)
-        found[moving] = stops[stops_for(min(low, high, key=lambda level: abs(surplus(level))))]
-        if (found == threshold).all():
+        found[moving] = stops.values[stops_for(min(low, high, key=lambda level: abs(surplus(level))))]
+        if (found == stops.threshold).all():
             record.note("thresholds", "changed nothing, as no other thresholds make the groups more even")
     record.add("thresholds", "threshold", found)
     return found
 
 
 def _rate(reach: np.ndarray, goal: str) -> np.ndarray:
-    """The rate that a goal evens out, by (group, stop).
+    """The rate that a goal evens out, for each group and entry of `reach`.
 
     A threshold moves TPR and FPR the same way, so the larger of their gaps is least when they sum to zero.
     """

@@ -1,0 +1,208 @@
+"""What changed between two predictions tables, with by-person intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.groups import AGE_BANDS, as_list, check_columns
+from adscore.errors import InputError
+from adscore.fairness.audit import check_metrics
+from adscore.fairness.intervals import Estimate, ratio
+from adscore.fairness.log import ALL, FrameLog
+from adscore.fairness.ranks import auc, pairwise_accuracy
+from adscore.fairness.rates import RATES, Counts, Measured, Rate, measure
+from adscore.fairness.sources import open_log
+from adscore.fairness.thresholds import choose_threshold
+from adscore.fairness.wording import GAP_NAMES, METRIC_NAMES
+from adscore.mitigation import sentences
+from adscore.mitigation.gaps import Gaps, Narrowing, difference
+from adscore.mitigation.pair import Pair, same_rows
+
+GAP_METRICS = ("tpr", "average_odds", "fpr", "precision", "accuracy", "selection_rate", "pairwise_accuracy")
+OVERALL = ("tpr", "fpr", "precision", "accuracy", "selection_rate")
+MOST_OTHER_GROUPS = 12
+"""An attribute with more groups than this is not watched for side effects."""
+_LABELS = METRIC_NAMES | {"clicks": "Clicks per 1,000 impressions"}
+_GAP_LABELS = {metric: f"{GAP_NAMES[metric]} gap" for metric in GAP_METRICS} | {
+    "tpr": "EOD (TPR gap)",
+    "average_odds": "AOD",
+}
+_CHANGE = ("before", "after", "change", "low", "high")
+
+
+class Change:
+    """Two predictions tables, prepared once and then measured `at` any threshold.
+
+    They are compared person by person when they hold the same rows, and as independent samples otherwise.
+    """
+
+    def __init__(
+        self,
+        before: Any,
+        after: Any,
+        by: str | Sequence[str] = "gender",
+        categories: str | Sequence[str] | None = None,
+        *,
+        reference: str | None = None,
+        age_bands: Sequence[float] = AGE_BANDS,
+    ) -> None:
+        self.logs = [open_log(before), open_log(after)]
+        if not by:
+            check_columns([], self.logs[0].attributes)
+        self.by = as_list([self.logs[0].key(name, age_bands).column for name in as_list(by)])
+        self.categories, self.age_bands = as_list(categories), age_bands
+        self.pair = Pair(self.logs, self.by, self.categories, age_bands, reference)
+        self.paired = same_rows(self.logs)
+        attrs = self.logs[1].table.attrs if isinstance(self.logs[1], FrameLog) else {}
+        self.methods: tuple[str, ...] = tuple(attrs.get("mitigation", ()))
+        self.aimed_at: float | None = attrs.get("threshold")
+
+    def at(self, threshold: float | None = None) -> "Outcome":
+        """Both tables at one threshold: by default the mitigation's own, or else the audit's."""
+        chosen = choose_threshold(self.logs[0], self.aimed_at if threshold is None else threshold)
+        return Outcome(self, chosen.value)
+
+    @cached_property
+    def auc(self) -> list[Estimate]:
+        """Each table's AUC, over all groups."""
+        rows = self.pair.rows
+        return [auc(replace(one, group=np.zeros_like(one.group), groups=[ALL]))[0] for one in rows]
+
+    @cached_property
+    def pairwise(self) -> list[Measured]:
+        """Each table's pairwise accuracy, by group."""
+        rates = map(pairwise_accuracy, self.pair.rows)
+        return [Rate(rate.hits[0], rate.trials[0]).against(self.pair.reference) for rate in rates]
+
+    @cached_property
+    def others(self) -> list[Pair]:
+        """The same rows by each other attribute that both tables have."""
+        pairs = []
+        for name in self.logs[0].attributes:
+            if name not in self.by and name in self.logs[1].attributes and self._groups_in(name) > 1:
+                pairs.append(Pair(self.logs, [name], self.categories, self.age_bands))
+        return pairs
+
+    def _groups_in(self, name: str) -> int:
+        """How many groups an attribute makes; 0 if they are too many to watch."""
+        try:
+            count = max(len(log.key(name, self.age_bands).groups) for log in self.logs)
+        except InputError:
+            return 0
+        return count if count <= MOST_OTHER_GROUPS else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Before and after at one threshold. Each table and sentence is worked out when first asked for."""
+
+    change: Change
+    threshold: float
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row a headline figure: `metric`, `label`, `before`, `after`, `change`, `low`, `high`.
+
+        First come the `…_gap` rows, each the size of the widest gap to the reference group, then all
+        groups' `tpr`, `fpr`, `precision`, `accuracy`, `selection_rate`, `auc` and `clicks`.
+        """
+        rows: list[tuple[Any, ...]] = []
+        for metric in GAP_METRICS:
+            size = self.narrowing(metric)
+            figures = size.before, size.after, size.after - size.before, size.low, size.high
+            rows.append((f"{metric}_gap", _GAP_LABELS[metric], *figures))
+        for metric in (*OVERALL, "auc", "clicks"):
+            rows.append((metric, _LABELS[metric], *(value[0] for value in self.overall(metric).values())))
+        return pd.DataFrame(rows, columns=["metric", "label", *_CHANGE])
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """A row a metric and group: `metric`, `group`, `people`, `reference`, `before`, `after`, `change`,
+        `low` and `high`, and those five with the prefix `gap_` for the signed gap to the reference.
+        """
+        pair, parts = self.change.pair, []
+        for metric in GAP_METRICS:
+            before, after = self.measured(metric)
+            gaps = self._compared(before.gap, after.gap)
+            gaps["low"][pair.reference] = gaps["high"][pair.reference] = gaps["change"][pair.reference]
+            parts.append(self._compared(before.value, after.value) | {f"gap_{k}": v for k, v in gaps.items()})
+        return pd.DataFrame(
+            {
+                "metric": np.repeat(GAP_METRICS, len(pair.groups)),
+                "group": pair.groups * len(parts),
+                "people": np.tile(pair.people, len(parts)),
+                "reference": pair.groups[pair.reference],
+                **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
+            }
+        )
+
+    def answer(self, metric: str = "tpr") -> str:
+        """What happened to one gap and to accuracy, in two sentences."""
+        accuracy, clicks = (self.overall(name) for name in ("accuracy", "clicks"))
+        return f"{sentences.gap_told(metric, self.narrowing(metric))} {sentences.cost_told(accuracy, clicks)}"
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        """Sentences by kind: any of `reverses`, `levels down`, `widens` and `needs attribute`."""
+        change, pair = self.change, self.change.pair
+        found = {
+            "reverses": sentences.reversal(pair, {metric: self.gaps(metric) for metric in ("tpr", "fpr")}),
+            "levels down": sentences.levelling_down(pair, self.gaps("tpr"), self.measured("tpr")),
+            "widens": sentences.widening(change.others, self.threshold, change.paired),
+            "needs attribute": sentences.attribute_needed(change.methods, pair.attribute),
+        }
+        return {kind: sentence for kind, sentence in found.items() if sentence}
+
+    @property
+    def notes(self) -> list[str]:
+        """How the tables were compared, and what the headline gaps leave out."""
+        change = self.change
+        notes = [sentences.PAIRED if change.paired else sentences.UNPAIRED]
+        if change.aimed_at not in (None, self.threshold):
+            notes.append(f"The mitigation was fitted for a threshold of {change.aimed_at:g}, not this one.")
+        return notes + sentences.unjudged(change.pair, self.gaps("tpr"))
+
+    def overall(self, metric: str) -> dict[str, np.ndarray]:
+        """A metric over all groups: `before`, `after`, `change`, `low` and `high`, one value in each."""
+        if metric == "auc":
+            return self._compared(*self.change.auc)
+        parts = [
+            (c.clicked_shown * 1000, c.rows) if metric == "clicks" else RATES[metric](c) for c in self._counts
+        ]
+        return self._compared(*(ratio(hits.sum(0)[None], trials.sum(0)[None]) for hits, trials in parts))
+
+    def measured(self, metric: str) -> list[Measured]:
+        """One of GAP_METRICS for every group, before and after."""
+        if metric not in self._measured:
+            check_metrics(metric, GAP_METRICS)
+            self._measured[metric] = (
+                self.change.pairwise
+                if metric == "pairwise_accuracy"
+                else [measure(counts, metric, self.change.pair.reference) for counts in self._counts]
+            )
+        return self._measured[metric]
+
+    def gaps(self, metric: str) -> Gaps:
+        """The gaps of the groups that can be judged."""
+        before, after = self.measured(metric)
+        return self.change.pair.judged(before.gap, after.gap, self.change.paired)
+
+    def narrowing(self, metric: str) -> Narrowing:
+        """The change in the size of a metric's widest gap."""
+        return self.gaps(metric).narrowing()
+
+    @cached_property
+    def _counts(self) -> list[Counts]:
+        return self.change.pair.counts(self.threshold)
+
+    @cached_property
+    def _measured(self) -> dict[str, list[Measured]]:
+        return {}
+
+    def _compared(self, before: Estimate, after: Estimate) -> dict[str, np.ndarray]:
+        moved = difference(after, before, self.change.paired)
+        return dict(zip(_CHANGE, (before.value, after.value, moved.value, *moved.interval()), strict=True))

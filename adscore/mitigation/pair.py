@@ -1,0 +1,89 @@
+"""Two predictions tables in the same groups, made ready to be counted at any threshold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from adscore.data.groups import JOINER
+from adscore.fairness.intervals import Estimate
+from adscore.fairness.log import Log, position
+from adscore.fairness.rates import Counts
+from adscore.fairness.rows import Rows
+from adscore.fairness.verdicts import FEWEST_PEOPLE
+from adscore.mitigation.gaps import Gaps
+
+PURPOSE = "Comparing two tables"
+
+
+class Pair:
+    """The rows of two logs in some categories, by the groups of `by`. Each list is before, then after."""
+
+    def __init__(
+        self,
+        logs: Sequence[Log],
+        by: Sequence[str],
+        categories: Sequence[str],
+        age_bands: Sequence[float],
+        reference: str | None = None,
+    ) -> None:
+        only = {"category": categories} if categories else None
+        own = [log.rows(by, None, only, age_bands, purpose=PURPOSE) for log in logs]
+        self.attribute = JOINER.join(by)
+        self.groups = list(dict.fromkeys(group for rows in own for group in rows.groups))
+        self.rows = [_renumbered(rows, self.groups) for rows in own]
+        self.people = np.minimum(*(rows.people[0] for rows in self.rows))
+        """Each group's people, in the table that has fewer."""
+        largest = self.groups[int(self.people.argmax())]
+        self.reference = position(largest if reference is None else reference, self.groups, self.attribute)
+        self._counters = [_Counter(rows) for rows in self.rows]
+
+    def counts(self, threshold: float) -> list[Counts]:
+        """Each table's counts, by (group, person)."""
+        return [counter.at(threshold) for counter in self._counters]
+
+    def judged(self, before: Estimate, after: Estimate, paired: bool) -> Gaps:
+        """The gaps that are defined in both tables, with enough people on each side."""
+        enough = np.minimum(self.people, self.people[self.reference]) >= FEWEST_PEOPLE
+        enough[self.reference] = False
+        groups = np.flatnonzero(enough & np.isfinite(before.value + after.value))
+        return Gaps(groups, before[groups], after[groups], paired)
+
+
+def same_rows(logs: Sequence[Log]) -> bool:
+    """Whether two logs hold the same people, ads and outcomes, in any order."""
+    shared = [column for column in ("ad", "category") if all(column in log.columns for log in logs)]
+    first, second = (
+        np.stack([rows.person, rows.slice, rows.clicked, rows.weight])
+        for rows in (log.rows((), shared[0] if shared else None, purpose=PURPOSE) for log in logs)
+    )
+    if first.shape != second.shape:
+        return False
+    return np.array_equal(first, second) or np.array_equal(
+        first[:, np.lexsort(first)], second[:, np.lexsort(second)]
+    )
+
+
+def _renumbered(rows: Rows, groups: list[str]) -> Rows:
+    codes = np.array([groups.index(name) for name in rows.groups])
+    return replace(rows, group=codes[rows.group], groups=groups)
+
+
+class _Counter:
+    """Rows in order of score, so that those shown at a threshold are counted in one short pass."""
+
+    def __init__(self, rows: Rows) -> None:
+        order = np.flatnonzero(rows.counted)
+        order = order[np.argsort(rows.score[order])]
+        self._score, self._weight = rows.score[order], rows.weight[order]
+        self._shape = (2, *rows.shape[1:])
+        self._place = rows.clicked[order].astype(int) * int(np.prod(rows.shape)) + rows.entry[order]
+        self._all = self._from(0)
+
+    def at(self, threshold: float) -> Counts:
+        shown = self._from(int(np.searchsorted(self._score, threshold)))
+        return Counts(self._all[1], self._all[0], shown[1], shown[0])
+
+    def _from(self, first: int) -> np.ndarray:
+        size = int(np.prod(self._shape))
+        return np.bincount(self._place[first:], self._weight[first:], size).reshape(self._shape)

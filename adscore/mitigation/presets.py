@@ -1,0 +1,37 @@
+"""The fairness report's two cases, where the data has them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from adscore.data.study import Study
+from adscore.fairness.sources import open_log
+
+_CASES = (("age", r"\bsports?\b"), ("gender", r"\belectronics?\b"))
+
+
+@dataclass(frozen=True)
+class Preset:
+    """An attribute and the categories to look at it in."""
+
+    title: str
+    by: str
+    categories: tuple[str, ...]
+
+
+def presets(source: Any) -> list[Preset]:
+    """Sports by age and Consumer Electronics by gender, as far as a study or predictions table has them."""
+    if isinstance(source, Study):
+        attributes, categories = source.attributes, sorted(map(str, source.ads["category"].dropna().unique()))
+    else:
+        log = open_log(source)
+        attributes, categories = (
+            log.attributes,
+            log.key("category").groups if "category" in log.columns else [],
+        )
+    found = []
+    for by, pattern in _CASES:
+        matches = [name for name in categories if re.search(pattern, name.replace("_", " "), re.IGNORECASE)]
+        if matches and by in attributes:
+            found.append(Preset(f"{' and '.join(matches)} by {by}", by, tuple(matches)))
+    return found

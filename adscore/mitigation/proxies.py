@@ -1,0 +1,175 @@
+"""How well an attribute can be told from people's other features, and which features give it away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.columns import listed
+from adscore.data.groups import AGE_BANDS, JOINER, as_list, check_columns, groups_of
+from adscore.data.study import Study
+from adscore.errors import InputError
+from adscore.fairness.intervals import Estimate, holm, tail
+from adscore.fairness.ranks import auc
+from adscore.fairness.rows import Rows
+from adscore.fairness.verdicts import FEWEST_PEOPLE
+from adscore.features.block import Block
+from adscore.mitigation.blinding import group_directions, projected, without
+from adscore.mitigation.record import MOST_NAMED
+from adscore.models.crossval import make_folds
+from adscore.models.data import Prepared
+from adscore.progress import Progress, silent
+
+FEATURE_SETS = {
+    "all": "All features",
+    "unaware": "Without the attribute",
+    "both": "Without the attribute, and with debiased embeddings",
+    "embeddings": "Text embeddings alone",
+    "debiased": "Debiased text embeddings alone",
+}
+MOST_TEACHERS = 500
+"""The probe learns from at most this many training people."""
+PENALTIES = np.logspace(-3, 2, 11)
+
+
+@dataclass(frozen=True, eq=False)
+class Proxies:
+    """What the features reveal of an attribute."""
+
+    predictability: pd.DataFrame
+    """`features` (a key of FEATURE_SETS), `label`, and the held-out `auc` with its `low` and `high`."""
+    features: pd.DataFrame
+    """`feature`, `feature_group`, the `group` that it follows most closely, their `correlation`,
+    `p_adjusted` and `proxy`; strongest first."""
+    answer: str
+
+
+def find_proxies(
+    study: Study,
+    by: str | Sequence[str] = "gender",
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    features: Sequence[str] | None = None,
+    embedding: str = "words",
+    age_bands: Sequence[float] = AGE_BANDS,
+    progress: Progress = silent,
+) -> Proxies:
+    """Predict held-out people's groups from their features, before and after the attribute is hidden.
+
+    The AUC is the mean over groups of telling each from the rest; 0.5 is a guess.
+    """
+    by = as_list(by)
+    check_columns(by, [*study.attributes, *study.traits])
+    groups, name = groups_of(study.people, by, age_bands), JOINER.join(by)
+    prepared = Prepared(study, "people", features, (), embedding)
+    everyone = (
+        prepared.encode(np.arange(len(study.responses)))[0].take(np.arange(len(study.responses))).people
+    )
+    sizes = np.bincount(groups.codes[everyone.ids], minlength=len(groups.categories))
+    judged = np.flatnonzero(sizes >= FEWEST_PEOPLE)
+    if len(judged) < 2:
+        raise InputError(
+            f"Proxies of {name} need two groups of {FEWEST_PEOPLE} or more people. Choose another attribute."
+        )
+    member = groups.codes[:, None] == judged
+    guesses: dict[str, np.ndarray] = {}
+    for fold in make_folds(prepared, folds, seed):
+        progress(fold.number / fold.count, f"Predicting {name}, fold {fold.number + 1} of {fold.count}")
+        train, test = fold.train.people, fold.test.people
+        known = np.flatnonzero(member[train.ids].any(axis=1))
+        directions = group_directions(train, known, groups.codes[train.ids[known]])
+        teachers = train.take(np.random.default_rng(seed).permutation(len(train))[:MOST_TEACHERS])
+        taught, asked = _feature_sets(teachers, by, directions), _feature_sets(test, by, directions)
+        for key, values in taught.items():
+            found = guesses.setdefault(key, np.zeros(member.shape))
+            found[test.ids] = probe(values, member[teachers.ids], asked[key])
+    progress(1.0, f"Predicted {name}")
+    scored = [
+        (key, FEATURE_SETS[key], *_auc(found[everyone.ids], member[everyone.ids]))
+        for key, found in guesses.items()
+    ]
+    table = pd.DataFrame(scored, columns=["features", "label", "auc", "low", "high"])
+    links = _correlations(without(everyone, by), member[everyone.ids], groups.categories[judged])
+    return Proxies(table, links, _answer(name, table.set_index("features"), links))
+
+
+def probe(train: np.ndarray, member: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Kernel ridge scores for belonging to each group, with the penalty chosen by leaving one out.
+
+    The kernel is Gaussian: a linear probe would fail on debiased embeddings by construction.
+    """
+    varies = train.std(axis=0) > 1e-9
+    if not varies.any():
+        return np.zeros((len(test), member.shape[1]))
+    points = np.vstack([train, test])[:, varies]
+    points = (points - points[: len(train)].mean(axis=0)) / points[: len(train)].std(axis=0)
+    squares = np.square(points).sum(axis=1)
+    distances = squares[:, None] + squares[: len(train)] - 2 * points @ points[: len(train)].T
+    kernel = np.exp(-distances / (4 * varies.sum()))
+    spread, axes = np.linalg.eigh(kernel[: len(train)])
+    target = axes.T @ (member - member.mean(axis=0))
+
+    def weights(penalty: float) -> np.ndarray:
+        return axes @ (target / (spread + penalty)[:, None])
+
+    def error(penalty: float) -> float:
+        return np.square(weights(penalty) / (np.square(axes) @ (1 / (spread + penalty)))[:, None]).sum()
+
+    return kernel[len(train) :] @ weights(min(PENALTIES, key=error))
+
+
+def _feature_sets(people: Block, by: Sequence[str], directions: np.ndarray) -> dict[str, np.ndarray]:
+    sets = {"all": people.values, "unaware": without(people, by).values}
+    if len(text := people.where(kind="embedding")):
+        debiased = projected(people, directions)
+        sets["both"] = without(debiased, by).values
+        sets |= {"embeddings": people.values[:, text], "debiased": debiased.values[:, text]}
+    return sets
+
+
+def _auc(score: np.ndarray, member: np.ndarray) -> tuple[float, float, float]:
+    """The mean of each group's AUC against the rest, and its interval."""
+    person, group = np.indices(member.shape).reshape(2, -1)
+    flat, ones, names = score.ravel(), np.ones(score.size), [""] * member.shape[1]
+    each = auc(
+        Rows(person, member.ravel().astype(int), flat, flat, ones, ones > 0, group, 0 * group, names, [""])
+    )[0]
+    mean = Estimate(each.value.mean(), each.influence.mean(axis=0), each.df.min(), np.zeros(()))
+    low, high = mean.interval(limits=(0, 1))
+    return float(mean.value), float(low), float(high)
+
+
+def _correlations(people: Block, member: np.ndarray, groups: pd.Index) -> pd.DataFrame:
+    """Each feature's strongest correlation with belonging to a group, tested allowing for their number."""
+    x, y = people.values - people.values.mean(axis=0), member - member.mean(axis=0)
+    r = x.T @ y / np.maximum(np.outer(np.linalg.norm(x, axis=0), np.linalg.norm(y, axis=0)), 1e-12)
+    closest = (np.abs(r) + 1e-9 * r).argmax(axis=1)  # of two groups, the one that has more of the feature
+    strongest, df = r[np.arange(len(r)), closest], len(x) - 2
+    t = np.abs(strongest) * np.sqrt(df / np.maximum(1 - strongest**2, 1e-12))
+    p = holm(np.minimum(tail(t, np.array(df)) * (len(groups) if len(groups) > 2 else 1), 1))
+    table = pd.DataFrame(
+        {
+            "feature": people.names,
+            "feature_group": [column.group for column in people.columns],
+            "group": groups[closest],
+            "correlation": strongest,
+            "p_adjusted": p,
+            "proxy": p <= 0.05,
+        }
+    )
+    return table.sort_values("correlation", key=np.abs, ascending=False, ignore_index=True)
+
+
+def _answer(name: str, table: pd.DataFrame, links: pd.DataFrame) -> str:
+    rest = table.loc["unaware"]
+    figures = f"AUC {rest.auc:.2f}, 95% interval {rest.low:.2f} to {rest.high:.2f}; 0.5 is a guess"
+    verdict = "still reveal" if rest.low > 0.5 else "are not shown to reveal"
+    answer = f"With {name} hidden, the other features {verdict} it ({figures})."
+    if proxies := links.loc[links["proxy"], "feature"].tolist():
+        answer += f" Its proxies: {listed(proxies, MOST_NAMED)}."
+    if "debiased" in table.index:
+        before, after = table.loc[["embeddings", "debiased"], "auc"]
+        answer += f" Debiasing takes the text embeddings' AUC from {before:.2f} to {after:.2f}."
+    return answer

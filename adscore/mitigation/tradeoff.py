@@ -1,0 +1,160 @@
+"""Several methods, or several predictions tables, against one baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adscore.data.columns import listed
+from adscore.data.groups import AGE_BANDS
+from adscore.errors import InputError
+from adscore.fairness.intervals import holm
+from adscore.fairness.sources import open_log
+from adscore.fairness.wording import points
+from adscore.mitigation.catalogue import METHODS
+from adscore.mitigation.change import Change, Outcome
+from adscore.mitigation.sentences import PAIRED, UNPAIRED, gap_name, size
+
+NONE = "none"
+
+
+@dataclass(frozen=True, eq=False)
+class TradeOff:
+    """Accuracy against the gap, for no mitigation and for each method."""
+
+    table: pd.DataFrame
+    """`method`, `title`, `accuracy`, `gap`, `accuracy_change`, `accuracy_low`, `accuracy_high`, `gap_change`,
+    `gap_low`, `gap_high`, `clicks_change`, `p_adjusted`, `helps`, `needs_attribute`, `frontier`,
+    `recommended`. The first row is `none`."""
+    recommendation: str
+
+
+def trade_off(changes: Mapping[str, Change], threshold: float | None = None, metric: str = "tpr") -> TradeOff:
+    """Compare methods, each given as its Change from the same plain predictions, on one metric's widest gap.
+
+    A method `helps` if it is shown to narrow the gap, allowing for how many were tried (Holm). Of those that
+    do, the one recommended has the highest accuracy minus gap.
+    """
+    if not changes:
+        raise InputError("A trade-off needs at least one method's predictions.")
+    aimed = [change.aimed_at for change in changes.values() if change.aimed_at is not None]
+    first = next(iter(changes.values())).at(aimed[0] if aimed and threshold is None else threshold)
+    tried = [_row(name, change.at(first.threshold), metric) for name, change in changes.items()]
+    plain = dict.fromkeys(tried[0], 0.0) | {
+        "method": NONE,
+        "title": "No mitigation",
+        "accuracy": first.overall("accuracy")["before"][0],
+        "gap": first.narrowing(metric).before,
+        "p_adjusted": np.nan,
+        "needs_attribute": False,
+    }
+    table = pd.DataFrame([plain, *tried])
+    table["p_adjusted"] = holm(table["p_adjusted"].to_numpy())
+    table["helps"] = table["p_adjusted"] <= 0.05
+    table["frontier"] = on_frontier(table["accuracy"].to_numpy(), table["gap"].to_numpy())
+    helping = table[table["helps"]]
+    best = (helping["gap"] - helping["accuracy"]).idxmin() if len(helping) else None
+    table["recommended"] = table.index == best
+    return TradeOff(table, _recommendation(table, metric, int(first.change.pair.people.sum())))
+
+
+def on_frontier(accuracy: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """Which points no other matches on both accuracy and gap, and beats on one.
+
+    >>> on_frontier(np.array([0.8, 0.7, 0.6]), np.array([0.3, 0.1, 0.2])).tolist()
+    [True, True, False]
+    """
+    more, less = np.subtract.outer(accuracy, accuracy), np.subtract.outer(gap, gap)
+    beats = (more >= 0) & (less <= 0) & ((more > 0) | (less < 0))
+    return ~beats.any(axis=0) & np.isfinite(gap)
+
+
+def _row(name: str, outcome: Outcome, metric: str) -> dict[str, Any]:
+    accuracy, gap = outcome.overall("accuracy"), outcome.narrowing(metric)
+    return {
+        "method": name,
+        "title": METHODS[name].title if name in METHODS else name,
+        "accuracy": accuracy["after"][0],
+        "gap": gap.after,
+        **{f"accuracy_{part}": accuracy[part][0] for part in ("change", "low", "high")},
+        "gap_change": gap.after - gap.before,
+        "gap_low": gap.low,
+        "gap_high": gap.high,
+        "clicks_change": outcome.overall("clicks")["change"][0],
+        "p_adjusted": gap.p,
+        "needs_attribute": any(METHODS[method].needs_attribute for method in outcome.change.methods),
+    }
+
+
+def _recommendation(table: pd.DataFrame, metric: str, people: int) -> str:
+    name, before, tried = gap_name(metric), table["gap"].iloc[0], len(table) - 1
+    allowing = f", allowing for the {tried} tried" if tried > 1 else ""
+    if np.isnan(before):
+        return f"No method can be judged, as the {name} is undefined or rests on too few people."
+    if not table["recommended"].any():
+        return (
+            f"No method is shown to help on this many people ({people:,}): none narrows the {name} "
+            f"of {size(before)} points by more than chance{allowing}."
+        )
+    best = table[table["recommended"]].iloc[0]
+    needs = ", but it needs the attribute at serving time" if best["needs_attribute"] else ""
+    return (
+        f"{best['title']} is the best trade: it narrows the {name} from {size(before)} to "
+        f"{size(best['gap'])} points (more than chance{allowing}), "
+        f"and accuracy changes by {points(best['accuracy_change'])} points{needs}."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class SideBySide:
+    """Each table after the first, as a change from the first."""
+
+    changes: dict[str, Change]
+
+    def summary(self, threshold: float | None = None) -> pd.DataFrame:
+        """Every table's `Outcome.summary`, with the columns `table` and `paired`."""
+        return self._stacked("summary", threshold)
+
+    def groups(self, threshold: float | None = None) -> pd.DataFrame:
+        """Every table's `Outcome.groups`, with the columns `table` and `paired`."""
+        return self._stacked("groups", threshold)
+
+    @property
+    def pairing(self) -> str:
+        """Which comparisons are paired, and which are not."""
+        unpaired = [name for name, change in self.changes.items() if not change.paired]
+        if 0 < len(unpaired) < len(self.changes):
+            return f"Changes are paired, but for the tables whose rows differ: {listed(unpaired)}."
+        return UNPAIRED if unpaired else PAIRED
+
+    def _stacked(self, part: str, threshold: float | None) -> pd.DataFrame:
+        threshold = next(iter(self.changes.values())).at(threshold).threshold
+        tables = [
+            getattr(change.at(threshold), part).assign(table=name, paired=change.paired)
+            for name, change in self.changes.items()
+        ]
+        stacked = pd.concat(tables, ignore_index=True)
+        return stacked[["table", *stacked.columns.drop("table")]]
+
+
+def side_by_side(
+    tables: Mapping[str, Any],
+    by: str | Sequence[str] = "gender",
+    categories: str | Sequence[str] | None = None,
+    *,
+    reference: str | None = None,
+    age_bands: Sequence[float] = AGE_BANDS,
+) -> SideBySide:
+    """Compare named predictions tables with the first of them, against one reference group."""
+    if len(tables) < 2:
+        raise InputError("Give at least two predictions tables to compare. The first is the baseline.")
+    (_, baseline), *others = ((name, open_log(table)) for name, table in tables.items())
+    changes = {}
+    for name, log in others:
+        changes[name] = change = Change(
+            baseline, log, by, categories, reference=reference, age_bands=age_bands
+        )
+        reference = change.pair.groups[change.pair.reference]
+    return SideBySide(changes)
