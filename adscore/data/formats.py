@@ -13,6 +13,7 @@ from typing import IO
 import pandas as pd
 
 from adscore.data import limits
+from adscore.data.study import LIST_SEPARATOR
 from adscore.errors import InputError
 
 SEPARATORS = ",;\t|"
@@ -59,6 +60,7 @@ def decode(data: bytes, file: str) -> str:
 def separator(text: str) -> str:
     """What separates the cells."""
     sample = text[:_SAMPLE].rpartition("\n")[0] if "\n" in text[1:_SAMPLE] else text[:_SAMPLE]
+    sample = sample.replace(LIST_SEPARATOR, " ")  # a bar between spaces joins the items of one cell
     candidates = [mark for mark in SEPARATORS if mark in sample]
     if len(candidates) < 2:  # nothing to choose, and the sniffer takes longer to import than a file to read
         return "".join(candidates) or ","

@@ -127,7 +127,7 @@ def _outcomes(
         require(mapping, "rating", file=table.name, holds="the ratings that the click rule applies to")
     if "clicked" in mapping and click_from is None:
         read["clicked"] = values.labels(*cells("clicked"))
-        if "impressions" in mapping:
+        if "impressions" in mapping and "rows" not in attrs:
             notes.append(
                 f"'{mapping['impressions']}' is not used as a count, since each row has a click label. "
                 "If a row stands for that many alike, map it to 'weight'."

@@ -24,7 +24,7 @@ def clean(text: str) -> str:
     >>> clean(" Toys &amp;  games\u200e")
     'Toys & games'
     """
-    text = re.sub(f"[{INVISIBLE}]", "", text).translate(_NARROW)
+    text = re.sub(f"[\0{INVISIBLE}]", "", text).translate(_NARROW)
     text = re.sub(r"&(?:amp;)*(#?\w{1,30};)", lambda found: _entity(found[1]), text)
     return unicodedata.normalize("NFC", " ".join(re.sub(f"[{INVISIBLE}]", "", text).split()))
 

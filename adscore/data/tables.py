@@ -146,7 +146,9 @@ def _from_cells(
 def _header_row(rows: list[list[str]], widths: np.ndarray, columns: Mapping[str, str] | None) -> int:
     """The row with the most known column names, or else the first that is about as wide as the table."""
     mapped = {key(name) for name in (columns or {}).values() if name}
-    known = [len({key(cell) for cell in row if role_of(cell) or key(cell) in mapped}) for row in rows]
+    cells = {cell for row in rows for cell in row}
+    names = {cell: key(cell) for cell in cells if role_of(cell) or key(cell) in mapped}
+    known = [len({names[cell] for cell in row if cell in names}) for row in rows]
     return int(np.argmax(known) if max(known) >= 2 else np.argmax(widths > widths.max() / 2))
 
 

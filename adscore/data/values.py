@@ -73,24 +73,33 @@ def attribute(series: pd.Series, rows: np.ndarray | None = None) -> pd.Series:
     element stands for, where `series` holds distinct values.
     """
     if is_integer_dtype(series) or is_float_dtype(series):
-        if isinstance(series.dtype, np.dtype) and not np.isinf(series.to_numpy()).any():
+        if (
+            isinstance(series.dtype, np.dtype)
+            and series.dtype != np.float16
+            and not np.isinf(series.to_numpy()).any()
+        ):
             return series
         return _narrow(series.to_numpy(float, na_value=np.nan), series)
     codes, texts = _distinct(series)
     known = texts.mask(texts.str.lower().isin(NO_NUMBER))
     written = known.dropna()
     digits = written.str.fullmatch(r"[-+−$€£¥ ]*[.,]?[0-9][-+0-9.,eE '’]*[%$€£¥]?")
-    if len(written) and digits.all() and not written.str.fullmatch("0[0-9]+|[0-9]{16,}").any():
-        values, _ = read_numbers(known.fillna(""))
+    if (
+        (len(written) or _missing_text(texts).all())
+        and digits.all()
+        and not written.str.fullmatch("0[0-9]+|[0-9]{16,}").any()
+    ):
+        plain = plain_floats(known)
+        values = read_numbers(known.fillna(""))[0] if plain is None else plain
         if np.isfinite(values).sum() == len(written):
             return _narrow(np.append(values, np.nan)[codes], series)
     return _categorical(_one_spelling(texts.mask(_missing_text(texts)), codes, rows), codes, series)
 
 
-def names(series: pd.Series) -> pd.Series:
+def names(series: pd.Series, rows: np.ndarray | None = None) -> pd.Series:
     """As `attribute`, but always text: a category numbered 7 is not a quantity."""
     codes, texts = _distinct(series)
-    return _categorical(_one_spelling(texts.mask(_missing_text(texts)), codes), codes, series)
+    return _categorical(_one_spelling(texts.mask(_missing_text(texts)), codes, rows), codes, series)
 
 
 def text(series: pd.Series) -> pd.Series:
@@ -99,13 +108,15 @@ def text(series: pd.Series) -> pd.Series:
     return _categorical(texts.mask(_missing_text(texts)), codes, series).astype("str")
 
 
-def described(name: str, series: pd.Series, column: str, file: str) -> pd.Series:
-    """A column that describes a row, read as our `name` for it demands."""
+def described(
+    name: str, series: pd.Series, column: str, file: str, rows: np.ndarray | None = None
+) -> pd.Series:
+    """A column that describes a row, read as our `name` for it demands; `rows` as in `attribute`."""
     if name in ("person", "ad"):
         return ids(series)
     if name in ("category", "format"):
-        return names(series)
-    read = attribute(series)
+        return names(series, rows)
+    read = attribute(series, rows)
     if name == "age" and isinstance(read.dtype, pd.CategoricalDtype):
         # One stray word among ages would make each age a group of its own. Bands such as `25-34` are fine.
         ages = read.cat.categories.str.fullmatch("[0-9]{2}([.,][0-9]+)?").sum()

@@ -92,7 +92,7 @@ def test_a_zipped_table(log, zipped):
 @pytest.mark.parametrize("separator", ",;\t")
 @pytest.mark.parametrize("between_items", [" | ", ", ", ";"])
 def test_lists_are_not_taken_for_the_separator(separator, between_items):
-    people = demo_study(6, ads=20).people[["person", "music", "movies"]]
+    people = demo_study(6, ads=20).people[["disliked_captions", "person", "music"]]
     people = people.apply(lambda column: column.str.replace(" | ", between_items))
     (table,) = read_tables(upload(text(people, sep=separator)))
     assert table.frame.to_numpy().tolist() == people.fillna("").to_numpy().tolist()
