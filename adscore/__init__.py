@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from adscore.data.study import Study as Study
     from adscore.errors import InputError as InputError
     from adscore.fairness.audit import audit as audit
+    from adscore.fairness.delivery import delivery as delivery
     from adscore.fairness.scan import scan as scan
     from adscore.features.inffs import InfFS as InfFS
+    from adscore.mitigation.thresholds import group_thresholds as group_thresholds
     from adscore.models.leaderboard import leaderboard as leaderboard
     from adscore.models.recommend import recommend as recommend
     from adscore.models.tuning import tune as tune
@@ -27,6 +29,8 @@ _HOMES = {
     "audit": "fairness.audit",
     "compare": "paper.compare",
     "demo_study": "data.demo",
+    "delivery": "fairness.delivery",
+    "group_thresholds": "mitigation.thresholds",
     "leaderboard": "models.leaderboard",
     "load_predictions": "data.predictions",
     "load_study": "data.load",

@@ -29,6 +29,20 @@ def summary(study: Study) -> str:
     return f"{people} gave {responses} to {ads} in {categories}, and {share:.1%} of them {rule}."
 
 
+def click_rules(study: Study) -> list[float | None]:
+    """The ratings from which a click could be counted, the study's own rule among them."""
+    ratings = study.responses["rating"].dropna()
+    levels = (
+        ratings.unique()
+        if ratings.nunique() <= MAX_LEVELS
+        else ratings.quantile(np.linspace(0, 1, MAX_LEVELS))
+    )
+    rules = {float(level) for level in levels if level > ratings.min()}
+    return (
+        [None, *sorted(rules)] if study.click_from is None else [*sorted({*rules, float(study.click_from)})]
+    )
+
+
 def group_counts(
     study: Study, by: str | Sequence[str], age_bands: Sequence[float] = AGE_BANDS
 ) -> pd.DataFrame:

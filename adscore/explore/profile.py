@@ -42,6 +42,13 @@ def person_profile(study: Study, person: str) -> Profile:
     )
 
 
+def persona_choices(study: Study, most: int = 100) -> dict[str, list[object]]:
+    """For each attribute, its commonest values in order: what a persona can be built from."""
+    return {
+        name: sorted(study.people[name].value_counts().index[:most].tolist()) for name in study.attributes
+    }
+
+
 def person_row(study: Study, person: str) -> pd.Series:
     """The person's row in the table of people."""
     rows = study.people[study.people["person"] == person]

@@ -13,6 +13,7 @@ from adscore.fairness.intervals import holm
 from adscore.fairness.ranks import in_top
 from adscore.fairness.sources import open_log
 from adscore.fairness.verdicts import FEWEST_PEOPLE
+from adscore.fairness.wording import percent, points, span
 
 MOST_LABELS = 200
 
@@ -66,6 +67,15 @@ def uneven_content(
     table = table.assign(p_adjusted=adjusted, flagged=adjusted <= 0.05)[table["excess"] > 0]
     table = table.sort_values("excess_low", ascending=False, kind="stable")
     return table.drop_duplicates(["kind", "name"], ignore_index=True)
+
+
+def content_sentence(row: pd.Series) -> str:
+    """One row of `uneven_content`, in words."""
+    return (
+        f"{row.group} gets {percent(row.delivery_share)} of the deliveries and gives {percent(row.click_share)} "
+        f"of the clicks: {points(row.excess)} points ({span(row.excess_low, row.excess_high)}). "
+        + ("That is beyond chance." if row.flagged else "Among so many, that could be chance.")
+    )
 
 
 def _labels(ads: pd.DataFrame | None, names: list[str]) -> tuple[list[str], np.ndarray]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, UNKNOWN, as_list
 from adscore.fairness.intervals import Estimate, divide, ratio
+from adscore.fairness.log import Log
 from adscore.fairness.ranks import in_top
 from adscore.fairness.rates import Rate
 from adscore.fairness.rows import Rows
@@ -78,6 +79,11 @@ def delivery(
         pd.concat(merchants, ignore_index=True),
         len(np.unique(rows.person[unknown[rows.group]])),
     )
+
+
+def usual_k(log: Log) -> int:
+    """Ten, or a quarter of a person's ads where they have too few for ten to be a choice."""
+    return min(10, max(log.profile.lines // (4 * log.people), 1))
 
 
 def busiest(rows: Rows, activity: np.ndarray) -> Rows:

@@ -91,8 +91,8 @@ class FileLog(StreamedLog):
             )
         order = range(len(own)) if own == wanted else [own.index(name) for name in wanted]
         cells = ", ".join(
-            f"CASE WHEN starts_with(c{i}, ' ') OR ends_with(c{i}, ' ') THEN NULLIF(trim(c{i}), '') ELSE c{i} END AS d{i}"
-            for i in order
+            f"CASE WHEN starts_with(c{i}, ' ') OR ends_with(c{i}, ' ') THEN NULLIF(trim(c{i}), '') ELSE c{i} END AS d{place}"
+            for place, i in enumerate(order)
         )
         self._execute(
             f"COPY (SELECT {cells} FROM read_csv($file, auto_detect = false, header = true, columns = $columns, "
@@ -116,7 +116,8 @@ class FileLog(StreamedLog):
                 cursor.execute("SET enable_progress_bar = false")
                 for alias, table in tables.items():
                     cursor.register(alias, table)
-                return cursor.execute(sql, parameters).to_arrow_table()
+                result = cursor.sql(sql, params=parameters)
+                return pa.table({}) if result is None else result.to_arrow_table()
         except duckdb.Error as error:
             reason = " ".join(str(error).split("Possible ")[0].split("\n\n")[0].split())[:400]
             remedy = (

@@ -1,5 +1,7 @@
 """A scan's table as a short ranked list, and as a map."""
 
+from dataclasses import dataclass
+
 import pandas as pd
 
 from adscore.data.groups import JOINER
@@ -7,6 +9,21 @@ from adscore.fairness.log import ALL
 from adscore.fairness.wording import gap_sentence
 
 _PLACE = ["within", "slice", "metric"]
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Where a gap is, as the audit's `by` and `only`."""
+
+    by: list[str]
+    only: dict[str, list[str]]
+
+
+def focus_of(row: pd.Series) -> Focus:
+    """The place of one of a scan's rows."""
+    return Focus(
+        row["attribute"].split(JOINER), {} if row["within"] == ALL else {row["within"]: [row["slice"]]}
+    )
 
 
 def findings(table: pd.DataFrame) -> pd.DataFrame:

@@ -96,7 +96,7 @@ class Estimate:
         return tail(divide(np.abs(self.value), np.sqrt(self.variance)), self.df)
 
 
-def tail(t: np.ndarray, df: np.ndarray) -> np.ndarray:
+def tail(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     """The chance of a t statistic beyond ±`t`; 1 where `t` is negative."""
     from scipy.special import stdtr
 

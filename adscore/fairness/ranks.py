@@ -4,7 +4,7 @@ import numpy as np
 
 from adscore.errors import InputError
 from adscore.fairness.intervals import Estimate, ratio
-from adscore.fairness.rates import Measured, Rate, reference_index
+from adscore.fairness.rates import Measured, Rate
 from adscore.fairness.rows import Rows
 
 ROW_METRICS = ("pairwise_accuracy", "top_k", "recall_at_k", "auc", "calibration")
@@ -82,5 +82,5 @@ def measure_rows(rows: Rows, metric: str, reference: int, k: int = 10) -> Measur
         counted = rows.clicked if metric == "recall_at_k" else np.ones(len(rows.score))
         return Rate(rows.sum(counted * in_top(rows, k)), rows.sum(counted)).against(reference)
     value = auc(rows) if metric == "auc" else calibration(rows)
-    gap = value.minus(value[reference_index(value.value, reference)])
+    gap = value.minus(value[:, [reference]])
     return Measured(value, gap, np.full_like(gap.value, np.nan))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -40,6 +39,7 @@ RATES: dict[str, Callable[[Counts], tuple[np.ndarray, np.ndarray]]] = {
 }
 """Each rate's hits and trials."""
 COUNT_METRICS = (*RATES, "average_odds")
+PRIOR_DF = 8
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,32 @@ class Rate:
         hits, trials = self.totals
         return self.jackknife.floored(divide(spread(hits, trials), trials))
 
-    def against(self, reference: int) -> Measured:
-        """Every group's rate, and its gap to the group at index `reference`."""
-        hits, trials = self.totals
-        theirs = reference_index(hits, reference)
-        pooled = spread(hits + hits[theirs], trials + trials[theirs])
-        own = self.jackknife.floored(divide(pooled, trials))
-        other = self.jackknife[theirs].floored(divide(pooled, trials[theirs]))
-        by_row = divide(self.jackknife.value * (1 - self.jackknife.value), trials)
-        return Measured(self.estimate, own.minus(other), by_row + by_row[theirs])
+    def against(self, reference: int | None) -> Measured:
+        """Every group's rate, and its gap to the group at an index or, for None, to everyone else."""
+        other = self._of(reference)
+        own, theirs = self._floored_beside(other), other._floored_beside(self)
+        by_row = [
+            divide(side.jackknife.value * (1 - side.jackknife.value), side.totals[1])
+            for side in (self, other)
+        ]
+        return Measured(self.estimate, own.minus(theirs), by_row[0] + by_row[1])
+
+    def _floored_beside(self, other: "Rate") -> Estimate:
+        """A few people may be alike by chance, so their variance gets two floors from both groups together.
+
+        One is the binomial variance at the pooled rate. The other is the pooled variance between people,
+        weighted as a prior worth PRIOR_DF people, so that it fades as the group grows.
+        """
+        (hits, trials), sides = self.totals, (self.jackknife, other.jackknife)
+        binomial = divide(spread(hits + other.totals[0], trials + other.totals[1]), trials)
+        between = sum(side.variance * (side.df + 1) * side.df for side in sides) / (sides[0].df + sides[1].df)
+        df = self.jackknife.df
+        return self.jackknife.floored(np.maximum(binomial, between / (df + 1) * PRIOR_DF / (df + PRIOR_DF)))
+
+    def _of(self, reference: int | None) -> "Rate":
+        if reference is None:
+            return Rate(*(sums.sum(-2, keepdims=True) - sums for sums in (self.hits, self.trials)))
+        return Rate(self.hits[..., [reference], :], self.trials[..., [reference], :])
 
 
 def spread(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
@@ -92,13 +109,8 @@ def spread(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
     return rate * (1 - rate)
 
 
-def reference_index(values: np.ndarray, reference: int) -> tuple[Any, ...]:
-    """The index that picks one group from (…, group) values and keeps the axis."""
-    return (*[slice(None)] * (values.ndim - 1), slice(reference, reference + 1))
-
-
-def measure(counts: Counts, metric: str, reference: int) -> Measured:
-    """One of COUNT_METRICS, for every group and against the group at index `reference`."""
+def measure(counts: Counts, metric: str, reference: int | None) -> Measured:
+    """One of COUNT_METRICS for every group, against the group at index `reference` or everyone else."""
     if metric != "average_odds":
         return Rate(*RATES[metric](counts)).against(reference)
     tpr, fpr = measure(counts, "tpr", reference), measure(counts, "fpr", reference)

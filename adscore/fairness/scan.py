@@ -11,9 +11,9 @@ import pandas as pd
 from adscore.data.groups import AGE_BANDS, JOINER, MAX_GROUPS, as_list, check_columns
 from adscore.errors import InputError
 from adscore.fairness.audit import band_notes, check_metrics
-from adscore.fairness.intervals import Estimate, divide, ratio, sum_squares
+from adscore.fairness.intervals import divide, tail
 from adscore.fairness.log import ALL, Log
-from adscore.fairness.rates import COUNT_METRICS, RATES, Counts, spread
+from adscore.fairness.rates import COUNT_METRICS, RATES, Counts, Rate, measure, spread
 from adscore.fairness.rows import BUCKETS, MOST_UNITS
 from adscore.fairness.sources import open_log
 from adscore.fairness.tally import Grouped, tally
@@ -78,28 +78,23 @@ def scan(
     return table
 
 
-def gap_to_rest(counts: Counts, people: np.ndarray, metric: str) -> tuple[np.ndarray, Estimate]:
-    """Each group's rate, and its gap to everyone else in the slice.
+def pooled_variance(counts: Counts, people: np.ndarray, metric: str) -> np.ndarray:
+    """The variance of each group's gap to everyone else, had its people been drawn from the whole slice.
 
-    A small group's own jackknife is too sure of itself whenever its people happen to be alike. So
-    neither side's variance may fall below what as many people, drawn from the whole slice, would have.
+    A small group's own jackknife is too sure of itself whenever its people happen to be alike, and
+    among thousands of slices some always are. So a gap must stand out against this variance too.
     """
     if metric == "average_odds":
-        (tpr, first), (fpr, second) = (gap_to_rest(counts, people, rate) for rate in ("tpr", "fpr"))
-        return (tpr + fpr) / 2, first.mean_with(second)
+        return (sum(np.sqrt(pooled_variance(counts, people, rate)) for rate in ("tpr", "fpr")) / 2) ** 2
     hits, trials = RATES[metric](counts)
-    all_hits, all_trials = hits.sum(-2, keepdims=True), trials.sum(-2, keepdims=True)
-    everyone, total = people.sum(-1, keepdims=True), all_trials.sum(-1)
-    binomial = spread(all_hits.sum(-1), total)
-    clustering = np.fmax(ratio(all_hits, all_trials).variance * total / binomial - 1, 0)
-
-    def side(hits: np.ndarray, trials: np.ndarray, people: np.ndarray) -> Estimate:
-        n = trials.sum(-1)
-        activity = divide(n * everyone, people * total)
-        return ratio(hits, trials).floored(divide(binomial * (1 + clustering * activity), n))
-
-    group = side(hits, trials, people)
-    return group.value, group.minus(side(all_hits - hits, all_trials - trials, everyone - people))
+    whole = Rate(hits.sum(-2, keepdims=True), trials.sum(-2, keepdims=True))
+    everyone, total, own = people.sum(-1, keepdims=True), whole.totals[1], trials.sum(-1)
+    binomial = spread(*whole.totals)
+    clustering = np.fmax(whole.jackknife.variance * total / binomial - 1, 0)
+    return sum(
+        divide(binomial * (1 + clustering * divide(rows * everyone, heads * total)), rows)
+        for rows, heads in ((own, people), (total - own, everyone - people))
+    )
 
 
 def _groupings(
@@ -149,33 +144,34 @@ def _views(
 
 
 def _tests(grouped: Grouped, metrics: Sequence[str]) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
-    """Columns of the scan's table, and each tested gap's influence by person, scaled to length 1."""
+    """Columns of the scan's table, and each tested gap's influence by person, in standard errors."""
     first = 0
     for counts in grouped.counts():
         people = grouped.people[first : first + len(counts.clicked)]
         rest = people.sum(-1, keepdims=True) - people
         part, group = present = np.nonzero(people)
         for metric in metrics:
-            value, gaps = gap_to_rest(counts, people, metric)
-            gap = gaps[present]
+            measured = measure(counts, metric, None)
+            gap = measured.gap[present]
+            pooled = pooled_variance(counts, people, metric)[present]
+            p = np.maximum(gap.p_value(), tail(divide(np.abs(gap.value), np.sqrt(pooled)), np.inf))
             tested = (np.minimum(people, rest)[present] >= FEWEST_PEOPLE) & ~np.isnan(gap.value)
             low, high = gap.interval(limits=(-1, 1))
-            influence = gap.influence[tested]
-            length = np.sqrt(sum_squares(influence))[:, None]
+            error = np.sqrt(np.maximum(gap.variance, pooled))[tested, None]
             block = {
                 "group": np.array(grouped.groups, object)[group],
                 "slice": np.array(grouped.slices, object)[first + part],
                 "metric": np.full(len(group), metric, object),
                 "people": people[present],
                 "others": rest[present],
-                "value": value[present],
+                "value": measured.value.value[present],
                 "gap": gap.value,
                 "gap_low": low,
                 "gap_high": high,
                 "tested": tested,
-                "p": np.where(tested, gap.p_value(), np.nan),
+                "p": np.where(tested, p, np.nan),
             }
-            yield block, (influence / np.where(length > 0, length, 1)).astype(np.float32)
+            yield block, (gap.influence[tested] / error).astype(np.float32)
         first += len(people)
 
 

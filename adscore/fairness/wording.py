@@ -91,8 +91,8 @@ def worst_gap(table: pd.DataFrame) -> pd.Series | None:
     return gaps.iloc[min(range(len(gaps)), key=lambda row: (rank[row], -surest[row]))]
 
 
-def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND) -> tuple[str, str]:
-    """An audit's answer in a few words, and the sentence that supports it."""
+def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND, among: str = "") -> tuple[str, str]:
+    """An audit's answer in a few words, and the sentence that supports it. `among` names a filter."""
     row, limit = worst_gap(table), f"±{band * 100:g} points"
     if row is None:
         return "There is nothing to compare.", f"Everyone here has the same {attribute}."
@@ -107,6 +107,17 @@ def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND) -> tup
     }
     if row.verdict not in answers:
         return "The gaps are undefined.", "One side of each comparison has no rows that the rate could count."
+    row["slice"] = among or row["slice"]
     sentence = gap_sentence(row, attribute, who(attribute, row.reference))
     unjudged = compared(table[table["verdict"] == TOO_FEW])["group"].nunique()
     return answers[row.verdict], sentence + (f" Groups too small to judge: {unjudged}." if unjudged else "")
+
+
+def row_and_person_counts(table: pd.DataFrame) -> str:
+    """Why other tools report more findings than we do."""
+    gaps = compared(table)
+    by_row, by_person = ((gaps[f"{kind}_low"] * gaps[f"{kind}_high"] > 0).sum() for kind in ("row", "gap"))
+    return (
+        f"Counted by rows, {by_row} of these {len(gaps)} gaps look real; counted by people, {by_person}. One "
+        "person's rows resemble each other, so treating each as new evidence makes chance look like bias."
+    )

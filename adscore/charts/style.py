@@ -1,0 +1,217 @@
+"""Colours with one meaning each, and the parts that all charts are made of.
+
+Plotly reads HTML in every label, so whatever comes from a user's file passes through `text`.
+"""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from adscore.data.groups import UNKNOWN
+
+# Okabe and Ito's colour-blind-safe set carries the meanings; Paul Tol's muted set tells groups apart.
+SUBJECT = "#1F83C4"
+"""What is being looked at: with the Big Five, after mitigation, this person."""
+BASELINE = "#8F949C"
+"""What it is compared with, and whatever cannot be judged."""
+BAD, UNSURE, GOOD = "#D55E00", "#E69F00", "#009E73"
+GRID = "rgba(143, 148, 156, 0.22)"
+VERDICTS = {
+    "outside band": BAD,
+    "below four-fifths": BAD,
+    "beyond chance": BAD,
+    "inconclusive": UNSURE,
+    "within band": GOOD,
+    "above four-fifths": GOOD,
+}
+METRICS = {"tpr": "#CC79A7", "fpr": "#56B4E9"}
+SERIES = ("#AA4499", "#44AA99", "#999933", "#7766CC", "#CC6677", "#88CCEE", "#DDCC77", "#117733")
+SEQUENTIAL = ("#DCE3F0", "#A9B7DC", "#8485C4", "#6B52A3", "#4A2377")
+DIVERGING = ("#8C510A", "#D8B365", "#F1F1EE", "#5AB4AC", "#01665E")
+LABEL_LENGTH = 48
+
+
+def text(value: object) -> str:
+    """A label that stays text."""
+    return html.escape(str(value), quote=False)
+
+
+def texts(values: Iterable[object]) -> list[str]:
+    """Labels that stay text."""
+    return [text(value) for value in values]
+
+
+def series_colours(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each group or model, by its place in the list; grey for `unknown`."""
+    return {
+        name: BASELINE if name == UNKNOWN else SERIES[place % len(SERIES)]
+        for place, name in enumerate(dict.fromkeys(names))
+    }
+
+
+def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
+    """A figure with the house margins and legend. The page or the report supplies the template."""
+    house = {
+        "height": height,
+        "margin": {"l": 8, "r": 16, "t": 36, "b": 8},
+        "legend": {
+            "orientation": "h",
+            "traceorder": "normal",
+            "x": 0,
+            "xref": "container",
+            "y": 1,
+            "yref": "container",
+            "yanchor": "top",
+        },
+    }
+    for name in {"xaxis", "yaxis", *(name for name in layout if name[1:5] == "axis")}:
+        layout[name] = {"automargin": True, "fixedrange": True, "zeroline": False} | layout.get(name, {})
+    return go.Figure({"data": list(traces), "layout": house | layout}, _validate=False)
+
+
+def axis(title: str = "", numbers: str = "", **more: Any) -> dict[str, Any]:
+    """A numeric axis. `numbers` is a d3 format, such as `.0%`."""
+    return {"title": {"text": text(title)}, "tickformat": numbers, "showgrid": True, "gridcolor": GRID} | more
+
+
+def listing(labels: Sequence[object], down: bool = True, **more: Any) -> dict[str, Any]:
+    """An axis that names the positions 0, 1, …, so that equal or numeric labels stay apart."""
+    short = [
+        label if len(label) <= LABEL_LENGTH else f"{label[: LABEL_LENGTH - 1]}…" for label in map(str, labels)
+    ]
+    ends = [-0.5, len(labels) - 0.5]
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": texts(short)}
+    return ticks | {"range": ends[::-1] if down else ends, "showgrid": False} | more
+
+
+def rule(x: float, ref: str = "", dash: str = "solid") -> dict[str, Any]:
+    """A vertical line across a plot."""
+    line = {"color": BASELINE, "width": 1.5, "dash": dash}
+    return {
+        "type": "line",
+        "x0": x,
+        "x1": x,
+        "xref": f"x{ref}",
+        "y0": 0,
+        "y1": 1,
+        "yref": f"y{ref} domain",
+        "line": line,
+    }
+
+
+def shade(band: float, along: str = "x", ref: str = "") -> dict[str, Any]:
+    """The band of acceptable gaps, around zero."""
+    across = "y" if along == "x" else "x"
+    return {
+        **{"type": "rect", "fillcolor": GOOD, "opacity": 0.12, "line": {"width": 0}, "layer": "below"},
+        **{f"{along}0": -band, f"{along}1": band, f"{along}ref": f"{along}{ref}"},
+        **{f"{across}0": 0, f"{across}1": 1, f"{across}ref": f"{across}{ref} domain"},
+    }
+
+
+def whiskers(value: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
+    """Error bars from `low` to `high`."""
+    value, low, high = (np.asarray(numbers, float) for numbers in (value, low, high))
+    reach = {"array": (high - value).tolist(), "arrayminus": (value - low).tolist()}
+    return {"type": "data", "symmetric": False, "color": colour, "thickness": 2, "width": 0, **reach}
+
+
+def dots(
+    rows: Any, value: Any, low: Any, high: Any, name: str, colour: str, numbers: str, **more: Any
+) -> dict[str, Any]:
+    """Estimates with their intervals, one a row."""
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": text(name),
+        "x": list(value),
+        "y": list(rows),
+        "marker": {"color": colour, "size": 10},
+        "error_x": whiskers(value, low, high, colour),
+        "customdata": list(zip(low, high, strict=True)),
+        "hovertemplate": f"%{{x:{numbers}}} (%{{customdata[0]:{numbers}}} to %{{customdata[1]:{numbers}}})",
+    } | more
+
+
+def line(x: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: Any) -> dict[str, Any]:
+    """A curve."""
+    style = {"color": colour, "dash": dash, "width": 2.5 if dash == "solid" else 1.5}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": text(name),
+        "x": list(x),
+        "y": list(y),
+        "line": style,
+    } | more
+
+
+def bars(value: Any, name: str, colour: Any, **more: Any) -> dict[str, Any]:
+    """Horizontal bars, at the positions of a `listing`."""
+    value = list(value)
+    place = {"x": value, "y": list(range(len(value))), "orientation": "h"}
+    return {"type": "bar", "name": text(name), "marker": {"color": colour}, **place} | more
+
+
+def scale(colours: Sequence[str]) -> list[tuple[float, str]]:
+    """Colours as an even colour scale."""
+    return [(place / (len(colours) - 1), colour) for place, colour in enumerate(colours)]
+
+
+def rows_high(rows: int, each: int = 30) -> int:
+    """The height of a chart that lists `rows` things."""
+    return 110 + each * max(rows, 2)
+
+
+def by_verdict(verdict: Any, value: Any, low: Any, high: Any, numbers: str) -> list[dict[str, Any]]:
+    """`dots` for rows 0, 1, …, coloured by their verdicts."""
+    verdict, columns = np.asarray(verdict), [np.asarray(column, float) for column in (value, low, high)]
+    traces = []
+    for name in dict.fromkeys(verdict):
+        rows = np.flatnonzero(verdict == name)
+        found, lowest, highest = (column[rows].tolist() for column in columns)
+        traces.append(
+            dots(rows.tolist(), found, lowest, highest, name, VERDICTS.get(name, BASELINE), numbers)
+        )
+    return traces
+
+
+def heat_map(
+    cells: pd.DataFrame, title: str, numbers: str, marks: pd.DataFrame | None = None, **more: Any
+) -> go.Figure:
+    """A table as colours: diverging around zero where `marks` is given, with a dot on each marked cell."""
+    rows, columns = texts(cells.index), texts(cells.columns)
+    trace = {
+        "type": "heatmap",
+        "z": cells.to_numpy(float).tolist(),
+        "colorscale": scale(SEQUENTIAL if marks is None else DIVERGING),
+        "colorbar": {"title": {"text": text(title), "side": "right"}, "tickformat": numbers, "thickness": 12},
+        "customdata": [[f"{row}<br>{column}" for column in columns] for row in rows],
+        "hovertemplate": f"%{{customdata}}: %{{z:{numbers}}}<extra></extra>",
+        "hoverongaps": False,
+    }
+    traces = [trace]
+    if marks is not None:
+        trace |= {"zmid": 0, "xgap": 2, "ygap": 2}
+        y, x = np.nonzero(marks.to_numpy() == 1)
+        marker = {"color": "white", "size": 9, "line": {"color": "black", "width": 2}}
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "x": x.tolist(),
+                "y": y.tolist(),
+                "marker": marker,
+                "hoverinfo": "skip",
+            }
+        )
+    layout = {
+        "xaxis": listing(cells.columns, False, tickangle=-40),
+        "yaxis": listing(cells.index),
+        "showlegend": False,
+    }
+    return figure(traces, more.pop("height", 90 + rows_high(len(rows), 26)), **(layout | more))

@@ -1,0 +1,167 @@
+"""Result tables made readable: plain headings, and numbers rounded to what they mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from adscore.fairness.wording import METRIC_NAMES
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a kind of number is written."""
+
+    printf: str
+    factor: float = 1
+
+
+FORMATS = {
+    "number": Format("%.3f"),
+    "change": Format("%+.3f"),
+    "percent": Format("%.1f%%", 100),
+    "points": Format("%+.1f", 100),
+    "tenths": Format("%+.1f"),
+    "count": Format("%.0f"),
+    "p": Format("%.4f"),
+}
+_KINDS = {
+    "percent": "share click_rate probability kept detectable reach reach_low reach_high audience_share "
+    "eligible_share exposure_share click_share delivery_share",
+    "points": "gap gap_low gap_high row_low row_high excess excess_low excess_high",
+    "change": "gain r",
+    "count": "people_needed deliveries",
+    "p": "p p_paper p_adjusted",
+}
+_KIND_OF = {column: kind for kind, columns in _KINDS.items() for column in columns.split()}
+_HEADINGS = {
+    "gap": "Gap, points",
+    "gap_low": "Gap from",
+    "gap_high": "Gap to",
+    "row_low": "By rows: from",
+    "row_high": "By rows: to",
+    "low": "From",
+    "high": "To",
+    "excess": "Excess, points",
+    "without_b5": "Without B5",
+    "with_b5": "With B5",
+    "title": "Method",
+    "label": "Measure",
+    "clicks_change": "Clicks per 1,000",
+    "baseline": "No features",
+    "p": "p",
+    "p_paper": "p, as the paper",
+    "p_adjusted": "p, adjusted",
+    "r": "r",
+    "auc_within": "AUC within a person",
+    "detectable": "Smallest gap it could reveal",
+}
+_CAPITALS = {"auc", "rmse", "mse", "mae", "ndcg", "tpr", "fpr", "eod", "aod", "sd", "b5"}
+RATES = dict.fromkeys(("value", "low", "high"), "percent")
+AUDIT_COLUMNS = (
+    "group",
+    "metric",
+    "people",
+    "rows",
+    "value",
+    "low",
+    "high",
+    "gap",
+    "gap_low",
+    "gap_high",
+    "verdict",
+)
+SCAN_COLUMNS = (
+    "attribute",
+    "group",
+    "slice",
+    "metric",
+    "people",
+    "value",
+    "gap",
+    "gap_low",
+    "gap_high",
+    "p_adjusted",
+    "flagged",
+)
+DELIVERY_COLUMNS = (
+    *("category", "group", "people", "reach", "audience_share", "eligible_share"),
+    *("impact_ratio", "impact_ratio_low", "impact_ratio_high", "verdict"),
+)
+GAIN_COLUMNS = ("model", "metric", "baseline", "without_b5", "with_b5", "gain", "low", "high", "p", "p_paper")
+GAINS = {"low": "change", "high": "change"}
+STANDINGS = ("model", "auc", "auc_within", "log_loss", "precision_at_k", "ndcg_at_k", "rmse", "mae")
+TRADE_OFF_COLUMNS = (
+    *("title", "gap", "gap_change", "gap_low", "gap_high", "accuracy", "accuracy_change", "clicks_change"),
+    *("helps", "frontier", "needs_attribute"),
+)
+CHANGES = {
+    "accuracy": "percent",
+    "gap_change": "points",
+    "accuracy_change": "points",
+    "clicks_change": "tenths",
+}
+_TILES = ("tpr_gap", "average_odds_gap", "fpr_gap", "fpr", "precision", "accuracy", "auc", "clicks")
+
+
+@dataclass(frozen=True)
+class Readable:
+    """A table under its headings, with its numbers scaled for their formats."""
+
+    frame: pd.DataFrame
+    kinds: dict[str, str]
+    """The FORMATS of the numeric columns, by their original names."""
+
+    def as_text(self) -> pd.DataFrame:
+        """Every number written out, and `undefined` where there is none."""
+        written = {
+            heading(column): self.frame[heading(column)].map(FORMATS[kind].printf.__mod__, na_action="ignore")
+            for column, kind in self.kinds.items()
+        }
+        return self.frame.assign(**written).astype(object).fillna("undefined")
+
+
+def heading(column: str) -> str:
+    """A column's name for people.
+
+    >>> heading("auc_low"), heading("click_rate")
+    ('AUC from', 'Click rate')
+    """
+    words = [
+        word.upper() if word in _CAPITALS else {"low": "from", "high": "to"}.get(word, word)
+        for word in column.split("_")
+    ]
+    plain = " ".join(words)
+    return _HEADINGS.get(column, plain[:1].upper() + plain[1:])
+
+
+def readable(frame: pd.DataFrame, columns: Sequence[str] | None, formats: Mapping[str, str]) -> Readable:
+    """Those of `columns` that the table has. `formats` overrides the kinds that columns have by name."""
+    cells = {column: frame[column].to_numpy() for column in columns or frame if column in frame}
+    kinds = {
+        column: formats.get(column, _KIND_OF.get(column, "number"))
+        for column, values in cells.items()
+        if values.dtype.kind == "f"
+    }
+    cells |= {column: cells[column] * FORMATS[kind].factor for column, kind in kinds.items()}
+    if "metric" in cells:
+        cells["metric"] = [METRIC_NAMES.get(metric) or heading(metric) for metric in cells["metric"]]
+    if "verdict" in cells and "reference" in frame:
+        cells["verdict"] = frame["verdict"].mask(frame["group"] == frame["reference"], "reference").to_numpy()
+    return Readable(pd.DataFrame({heading(column): values for column, values in cells.items()}), kinds)
+
+
+def change_tiles(summary: pd.DataFrame) -> list[tuple[str, str, str]]:
+    """A mitigation's headline figures: the name, before and after, and the change with its interval."""
+    tiles = []
+    for row in summary.set_index("metric").loc[list(_TILES)].itertuples():
+        factor, digits = {"auc": (1, 3), "clicks": (1, 0)}.get(row.Index, (100, 1))
+        unit = "%" if factor == 100 and not row.Index.endswith("_gap") else ""
+        before, after, change, low, high = (
+            factor * n for n in (row.before, row.after, row.change, row.low, row.high)
+        )
+        moved = f"{change:+.{digits}f} ({low:+.{digits}f} to {high:+.{digits}f})".replace("-", "−")
+        defined = not pd.isna(change)
+        values = f"{before:.{digits}f}{unit} → {after:.{digits}f}{unit}" if defined else "undefined"
+        tiles.append((row.label, values, moved if defined else ""))
+    return tiles

@@ -1,0 +1,61 @@
+"""Start the dashboard."""
+
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from threading import Thread
+
+from adscore.cli.arguments import COMMANDS
+from adscore.errors import InputError
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def serve(options: Namespace) -> int:
+    """Serve until interrupted."""
+    for path in options.paths:
+        if not path.exists():
+            raise InputError(
+                f"{path} is no file or folder, and no command. The commands are: {', '.join(COMMANDS)}."
+            )
+    from streamlit.web.cli import main as streamlit
+
+    from adscore.workspace.source import LIBRARY
+
+    for path in options.paths:
+        LIBRARY.add(path, dict(options.columns or ()), options.delimiter)
+    Thread(target=_warm_up, daemon=True).start()
+    package = Path(__file__).parent.parent
+    root = package / "_app" if (package / "_app").is_dir() else package.parent
+    return streamlit(["run", str(root / "app.py"), *flags(options)], "adscore")
+
+
+def flags(options: Namespace) -> list[str]:
+    """Streamlit's options for ours. The safe ones are repeated here, so no other configuration undoes them."""
+    host = options.host or "127.0.0.1"
+    names = [*LOOPBACK[:2], *(options.allow_host or ())]
+    if host not in LOOPBACK:
+        print(
+            "Anyone who can reach this address can open the paths given. Put it behind a login.",
+            file=sys.stderr,
+        )
+        names += [] if options.allow_host else ["*" if host in ("0.0.0.0", "::") else host]
+    no_screen = sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    )
+    return [
+        f"--server.address={host}",
+        *(f"--server.allowedHosts={name}" for name in names),
+        f"--server.headless={options.no_browser or no_screen}",
+        "--browser.gatherUsageStats=false",
+        *([f"--server.port={options.port}"] if options.port else []),
+    ]
+
+
+def _warm_up() -> None:
+    from adscore.workspace.analysis import Analysis
+    from adscore.workspace.answers import warm_up
+    from adscore.workspace.source import LIBRARY
+
+    warm_up(Analysis(LIBRARY.get(LIBRARY.names[0])))

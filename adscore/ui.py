@@ -1,0 +1,170 @@
+"""The dashboard's state: settings that live in the URL, and the visitor's sources."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import streamlit as st
+
+from adscore.data.tables import Upload
+from adscore.progress import Progress
+from adscore.workspace.analysis import Analysis, Settings
+from adscore.workspace.source import LIBRARY, Source, from_uploads
+
+OF_MODEL = ("threshold", "features", "tuned")
+"""Settings that mean nothing for another model."""
+OF_DATA = (*OF_MODEL, "columns", "click_from", "read_images", "reference", "category", "person", "methods")
+"""Settings that mean nothing for other data."""
+
+
+def restore() -> None:
+    """Take the settings in the URL, and put back those that a change of page took out of it."""
+    remember(**{name: st.query_params.get_all(name) for name in st.query_params})
+
+
+def remember(**settings: Any) -> None:
+    """Store settings, and show them in the URL. None forgets one."""
+    stored = _stored()
+    for name, value in settings.items():
+        if value is None:
+            stored.pop(name, None)
+        else:
+            stored[name] = (
+                [str(item) for item in value] or [""] if isinstance(value, list | tuple) else [str(value)]
+            )
+    if stored != {name: st.query_params.get_all(name) for name in st.query_params}:
+        st.query_params.from_dict(stored)
+
+
+def setting(name: str, default: Any = None, parse: Callable[[str], Any] = str) -> Any:
+    """A stored setting, or `default` if there is none that can be read."""
+    with suppress(KeyError, ValueError):
+        return parse(_stored()[name][0])
+    return default
+
+
+def settings_list(name: str, parse: Callable[[str], Any] = str) -> list[Any] | None:
+    """A stored setting with several values, or None."""
+    with suppress(KeyError, ValueError):
+        return [parse(text) for text in _stored()[name] if text]
+    return None
+
+
+def pairs(name: str, parse: Callable[[str], Any] = str) -> dict[str, Any]:
+    """A stored setting whose values read `key=value`."""
+    return dict(
+        settings_list(name, lambda text: (text.partition("=")[0], parse(text.partition("=")[2]))) or ()
+    )
+
+
+def as_pairs(mapping: Mapping[str, object]) -> list[str] | None:
+    """What `remember` takes for `pairs` to read."""
+    return [f"{key}={value}" for key, value in mapping.items()] or None
+
+
+def bound(
+    widget: Callable[..., Any], label: str, name: str, value: Any, resets: Sequence[str] = (), **more: Any
+) -> Any:
+    """A widget that shows `value`, and on a change stores the setting `name` and forgets `resets`."""
+    key = f"widget-{name}"
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    widget(
+        label,
+        key=key,
+        on_change=lambda: remember(**dict.fromkeys(resets), **{name: st.session_state[key]}),
+        **more,
+    )
+    return value
+
+
+def one_of(
+    widget: Callable[..., Any], label: str, name: str, options: Any, default: Any = None, **more: Any
+) -> Any:
+    """A bound widget that picks one of `options`: at first `default`, or else the first."""
+    options = list(options)
+    fallback = default if default in options else next(iter(options), None)
+    value = {str(option): option for option in options}.get(setting(name), fallback)
+    return bound(widget, label, name, value, options=options, **more)
+
+
+def some_of(
+    widget: Callable[..., Any], label: str, name: str, options: Any, default: Any = (), **more: Any
+) -> list[str]:
+    """A bound widget that picks any of `options`."""
+    options, stored = list(options), settings_list(name)
+    valid = [item for item in stored or () if item in options]
+    value = valid if valid or stored == [] else [item for item in default if item in options]
+    return bound(widget, label, name, value, options=options, **more)
+
+
+def number(
+    widget: Callable[..., Any], label: str, name: str, low: Any, high: Any, default: Any, **more: Any
+) -> Any:
+    """A bound widget that picks a number from `low` to `high`."""
+    value = setting(name, default, type(default))
+    return bound(
+        widget, label, name, value if low <= value <= high else default, min_value=low, max_value=high, **more
+    )
+
+
+def switch(label: str, name: str, **more: Any) -> bool:
+    """A bound toggle that starts off."""
+    return bound(st.toggle, label, name, setting(name) == "True", **more)
+
+
+def uploaded() -> dict[str, Source]:
+    """This visitor's uploads. They are held by the session alone, so no other visitor can reach them."""
+    return st.session_state.setdefault("uploaded", {})
+
+
+def take_uploads(files: Sequence[Any]) -> None:
+    """Replace this visitor's uploads, and choose the last."""
+    sources = from_uploads([Upload(file.name, file.getvalue()) for file in files], LIBRARY.names)
+    st.session_state["uploaded"] = {source.name: source for source in sources}
+    st.session_state["unchecked"] = bool(sources)
+    remember(**dict.fromkeys(OF_DATA), data=sources[-1].name if sources else None)
+
+
+def source_names() -> list[str]:
+    """What this visitor may open."""
+    return [*LIBRARY.names, *uploaded()]
+
+
+def analysis_of(name: str, settings: Settings) -> Analysis:
+    """A source by name, with progress shown where the work is asked for."""
+    return Analysis(uploaded().get(name) or LIBRARY.get(name), settings, _progress_bar)
+
+
+def use(chosen: Analysis) -> None:
+    """Make an analysis the one that the page shows."""
+    st.session_state["analysis"] = chosen
+
+
+def analysis() -> Analysis:
+    """The chosen source and settings."""
+    return st.session_state["analysis"]
+
+
+def _stored() -> dict[str, list[str]]:
+    return st.session_state.setdefault("settings", {})
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    place = st.empty()
+
+    def show(share: float, step: str) -> None:
+        place.progress(min(float(share), 1.0), literal(step))
+
+    try:
+        yield show
+    finally:
+        place.empty()
+
+
+def literal(text: object) -> str:
+    """Text for anything that renders Markdown: a code span, which the style sheet shows as plain text."""
+    flat = " ".join(str(text).split()).replace(":material/", ":\u2060material/")
+    fence = "`" * (flat.count("`") + 1)
+    return f"{fence} {flat} {fence}" if flat else ""

@@ -1,0 +1,89 @@
+"""Mitigations of an analysis's predictions, and the gap that most needs one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from adscore.data.groups import JOINER, check_columns
+from adscore.errors import InputError
+from adscore.fairness.findings import findings, focus_of
+from adscore.fairness.log import FrameLog
+from adscore.mitigation.catalogue import METHODS, offered
+from adscore.mitigation.change import Change
+from adscore.mitigation.options import Options
+from adscore.mitigation.record import Mitigated
+from adscore.mitigation.thresholds import group_thresholds
+from adscore.mitigation.tradeoff import TradeOff, trade_off
+from adscore.prediction import mitigate
+from adscore.workspace.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Fixes:
+    """Attempts to close one gap: that between the groups of `by`, in some categories or in all."""
+
+    analysis: Analysis
+    by: Sequence[str]
+    categories: Sequence[str] = ()
+    metric: str = "tpr"
+    options: Options = field(default_factory=Options)
+
+    @classmethod
+    def of_surest_gap(cls, analysis: Analysis) -> "Fixes":
+        """For the scan's first finding on one attribute; failing that, for gender or the first attribute."""
+        for _, row in analysis.run(findings, analysis.scan()).iterrows():
+            focus = focus_of(row)
+            if len(focus.by) == 1 and set(focus.only) <= {"category"}:
+                return cls(analysis, focus.by, focus.only.get("category", ()), row.metric)
+        attributes = analysis.log.attributes
+        by = ["gender"] if "gender" in attributes else attributes[:1]
+        check_columns(by, attributes)
+        return cls(analysis, by)
+
+    @property
+    def title(self) -> str:
+        """The gap, in a few words."""
+        return f"{', '.join(self.categories) or 'All ads'} by {JOINER.join(self.by)}"
+
+    def offered(self, chosen: Sequence[str] = ()) -> list[str]:
+        """The methods that work on this data, with this model and with those `chosen`."""
+        analysis = self.analysis
+        return (
+            offered(analysis.settings.model, chosen, analysis.study) if analysis.is_study else ["thresholds"]
+        )
+
+    def mitigated(self, methods: Sequence[str]) -> Mitigated:
+        """Held-out predictions under some methods together."""
+        analysis, settings = self.analysis, self.analysis.settings
+        used = {"strength", *(option for method in methods for option in METHODS[method].options)}
+        options = {name: value for name, value in vars(self.options).items() if name in used}
+        options |= {"categories": self.categories, "age_bands": settings.age_bands}
+        if "threshold" in used:
+            options["threshold"] = analysis.threshold.value
+        if analysis.is_study:
+            return analysis.run(
+                mitigate, analysis.study, sorted(methods), self.by, **options, **analysis.fitting
+            )
+        if list(methods) != ["thresholds"]:
+            raise InputError(
+                "A predictions table can only be mitigated by thresholds; the others need a study."
+            )
+        if not isinstance(analysis.log, FrameLog):
+            raise InputError(
+                f"Mitigation needs every row in memory, and {analysis.log.name} is streamed. "
+                "Use one file with all the rows of a sample of its people."
+            )
+        return analysis.run(group_thresholds, analysis.log, self.by, seed=settings.seed, **options)
+
+    def change(self, methods: Sequence[str]) -> Change:
+        """The plain predictions against the mitigated ones."""
+        analysis, after = self.analysis, self.mitigated(methods).predictions
+        return analysis.run(
+            Change, analysis.log, after, self.by, self.categories, age_bands=analysis.settings.age_bands
+        )
+
+    def trade_off(self, methods: Sequence[str], threshold: float | None = None) -> TradeOff:
+        """Each method by itself, against the plain predictions."""
+        changes = {method: self.change([method]) for method in methods}
+        return trade_off(
+            changes, self.analysis.threshold.value if threshold is None else threshold, self.metric
+        )

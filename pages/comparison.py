@@ -1,0 +1,81 @@
+"""Does personality improve recommendations? The paper's experiment, and person × ad models."""
+
+import streamlit as st
+
+from adscore import ui
+from adscore.charts import paper as charts
+from adscore.charts.tables import GAIN_COLUMNS, GAINS, heading
+from pages.parts import blocks, recommenders
+
+analysis = ui.analysis()
+
+
+def experiment() -> None:
+    top = st.container()
+    with st.expander("Feature selection (Inf-FS)", icon=":material/filter_alt:"):
+        left, middle, right = st.columns(3, vertical_alignment="bottom")
+        share = ui.number(left.slider, "Share of features kept", "share", 0.05, 1.0, 0.75, step=0.05)
+        alpha = ui.number(
+            middle.slider, "α: spread (1) against redundancy (0)", "alpha", 0.0, 1.0, 0.5, step=0.05
+        )
+        with right:
+            supervised = ui.switch(
+                "Supervised", "supervised", help="Ranks features by how they separate clicks."
+            )
+        with top:
+            result = analysis.comparison(share, alpha, supervised)
+            blocks.answer(result.headline)
+        blocks.chart(charts.ranking(result.ranking), "ranking")
+        blocks.download(result.ranking, "inf-fs-ranking")
+
+    table, marks = (
+        result.table,
+        "With the Big Five, * marks a change with p < 0.05, and ** one with p < 0.01.",
+    )
+    blocks.section(
+        "Predicting clicks", f"Who clicks most of a category's ads, among {result.people:,} people. {marks}"
+    )
+    blocks.chart(charts.arms(table, "click"), "clicks")
+    if (table["task"] == "rating").any():
+        blocks.section("Predicting ratings", "The error in each person's mean rating of a category.")
+        blocks.chart(charts.arms(table, "rating"), "ratings")
+
+    blocks.section("Curves and gains", "Curves are averaged over folds and categories.")
+    with st.container(horizontal=True):
+        model = ui.one_of(st.selectbox, "Model", "learner", table["model"].unique(), width=180)
+        metrics = table["metric"].unique()
+        metric = ui.one_of(st.selectbox, "Gain in", "gain", metrics, "auc", format_func=heading, width=180)
+    for column, curve in zip(st.columns(2), charts.CURVES, strict=True):
+        with column:
+            blocks.chart(charts.curves(result.curves[result.curves["model"] == model], curve), curve)
+    if result.has_traits:
+        title = f"Gain in {heading(metric)} from the Big Five"
+        categories = result.categories.query("model == @model and metric == @metric")
+        left, right = st.columns(2)
+        with left:
+            blocks.chart(charts.gains(table[table["metric"] == metric], "model", title), "gains")
+            blocks.note("Gains by category are many tests at once; their download has p adjusted for that.")
+            blocks.download(result.categories, "gain-by-category")
+        with right:
+            ordered = categories.sort_values("gain", ascending=False).head(40)
+            blocks.chart(charts.gains(ordered, "category", title), "categories")
+
+    blocks.section(
+        "All results", "p allows for the training data that folds share; the paper's plain t-test does not."
+    )
+    if result.is_ads16:
+        published = result.published.rename(
+            columns=lambda name: f"published_{name}" if "b5" in name else name
+        )
+        table = table.merge(published, "left")
+    blocks.table(table, "comparison", [*GAIN_COLUMNS, "published_without_b5", "published_with_b5"], GAINS)
+    blocks.notes(result.notes)
+
+
+views = {
+    "The paper's experiment": experiment,
+    "Person × ad leaderboard": recommenders.standings,
+    "What features add": recommenders.features,
+    "Tuning": recommenders.tuning,
+}
+views[blocks.view("comparison", list(views))]()

@@ -1,0 +1,118 @@
+"""Who gets which ads when each person sees their top k."""
+
+import streamlit as st
+
+from adscore import ui
+from adscore.charts import delivery as charts
+from adscore.charts.fairness import gaps
+from adscore.charts.tables import AUDIT_COLUMNS, DELIVERY_COLUMNS, RATES
+from adscore.fairness.audit import audit
+from adscore.fairness.calibration import calibration_curves
+from adscore.fairness.content import content_sentence, uneven_content
+from adscore.fairness.delivery import NOT_LEGAL_ADVICE, Delivery, delivery, usual_k
+from adscore.fairness.thresholds import score_kind
+from pages.parts import blocks, controls
+
+EXAMPLES = 4
+analysis = ui.analysis()
+top = st.container()
+with top:
+    log, age_bands = analysis.log, analysis.settings.age_bands
+left, right = st.columns(2)
+with left:
+    by = controls.attributes(analysis)
+k = ui.number(right.slider, "Ads shown to each person (k)", "top", 1, 50, usual_k(log))
+
+
+def delivered() -> Delivery:
+    return analysis.run(delivery, log, by, k, age_bands=age_bands)
+
+
+def audience() -> None:
+    table = delivered().audience
+    blocks.section("Which categories reach which groups", f"The share with such an ad among their top {k}.")
+    blocks.chart(charts.reach(table), "reach")
+    left, right = st.columns([3, 2])
+    with left:
+        blocks.section("Impact ratios", "The dashed line is four-fifths.")
+        blocks.chart(charts.impact_ratios(table), "impact")
+    with right:
+        blocks.section("Audience against eligible people")
+        lowest = table.sort_values("impact_ratio_high")["category"].iloc[0]
+        category = ui.one_of(st.selectbox, "Category", "reached", table["category"].unique(), lowest)
+        rows = table[table["category"] == category].head(charts.MOST_ROWS)
+        blocks.chart(charts.shares(rows, "group", "audience_share", "eligible_share"), "audience")
+    blocks.table(table, "delivery", DELIVERY_COLUMNS)
+
+
+def merchants() -> None:
+    table = delivered().exposure
+    blocks.section(
+        "Exposure against clicks", "Each share of the top places, weighted by position, and of all clicks."
+    )
+    level = ui.one_of(st.selectbox, "For each", "level", table["level"].unique(), width=180)
+    blocks.chart(charts.exposure(table, level), "exposure")
+    columns = ["name", "exposure_share", "click_share", "excess", "excess_low", "excess_high"]
+    blocks.table(table[table["level"] == level], "exposure", columns)
+
+
+def content() -> None:
+    study = analysis.study if analysis.is_study else None
+    table = analysis.run(uneven_content, log, by, k, ads=study and study.ads, age_bands=age_bands)
+    images = study.ads.set_index("ad")["image"] if study and "image" in study.ads else None
+    for kind, title in (
+        ("ad", "Ads delivered most unevenly"),
+        ("label", "Image labels delivered most unevenly"),
+    ):
+        rows = table[table["kind"] == kind].head(EXAMPLES)
+        blocks.section(title, "A group's share of the deliveries, beyond its share of the clicks.")
+        if rows.empty:
+            st.info(
+                "There are none to show." if kind == "ad" else "This needs labels: see Dataset, under Ads."
+            )
+        for (_, row), column in zip(
+            rows.iterrows(), blocks.grid(len(rows), EXAMPLES, border=True), strict=True
+        ):
+            with column:
+                if study and images is not None:
+                    blocks.picture(study, images.get(row["examples"][0]))
+                st.markdown(f"**{ui.literal(row['name'])}**")
+                blocks.note(content_sentence(row))
+    blocks.table(table.drop(columns="examples"), "uneven-content")
+
+
+def quality() -> None:
+    probabilities = score_kind(log) == "probabilities"
+    metrics = ["auc", "calibration"] if probabilities else ["auc"]
+    table = analysis.run(audit, log, by, metrics=metrics, band=analysis.settings.band, age_bands=age_bands)
+    left, right = st.columns(2)
+    with left:
+        blocks.section(
+            "Gaps in AUC and calibration", "Calibration error is predicted minus actual click rate."
+        )
+        blocks.chart(gaps(table, analysis.settings.band), "quality")
+    with right:
+        blocks.section(
+            "Calibration by group", "" if probabilities else "This needs scores that are probabilities."
+        )
+        if probabilities:
+            curves = analysis.run(calibration_curves, log, by, age_bands=age_bands)
+            blocks.chart(charts.calibration(curves), "calibration")
+    blocks.table(table, "quality", AUDIT_COLUMNS, RATES)
+
+
+VIEWS = {"Audience": audience, "Merchants": merchants, "Ad content": content, "Calibration and AUC": quality}
+if "category" in log.columns:
+    with top, st.spinner("Ranking each person's ads"):
+        result = delivered()
+        blocks.answer(*result.answer)
+    blocks.note(
+        controls.audited(analysis), f"People whose group is unknown: {result.unknown:,}.", NOT_LEGAL_ADVICE
+    )
+    VIEWS[blocks.view("delivery", list(VIEWS))]()
+else:
+    with top:
+        blocks.answer(
+            "Delivery needs a category column.", "Without one, here is how well the scores fit each group."
+        )
+    quality()

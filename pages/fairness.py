@@ -1,0 +1,154 @@
+"""Are two groups served differently, and is that more than chance?"""
+
+import pandas as pd
+import streamlit as st
+
+from adscore import ui
+from adscore.charts import fairness as charts
+from adscore.charts.tables import AUDIT_COLUMNS, RATES
+from adscore.data.groups import JOINER
+from adscore.fairness.audit import audit, band_notes, largest
+from adscore.fairness.guide import GUIDE, Advice, Question
+from adscore.fairness.power import power_sentence, what_it_would_take
+from adscore.fairness.sweep import sweep
+from adscore.fairness.verdicts import INCONCLUSIVE
+from adscore.fairness.wording import METRIC_NAMES, SERVED_ONLY, audit_answer, row_and_person_counts, worst_gap
+from pages.parts import blocks, controls
+
+BANDS = [0.02, 0.05, 0.1, 0.15, 0.2]
+ERROR_GAPS = ["tpr", "fpr", "average_odds"]
+analysis = ui.analysis()
+top = st.container()
+with top:
+    log, age_bands = analysis.log, analysis.settings.age_bands
+
+first, second, third, fourth = st.columns([3, 3, 2, 2])
+with first:
+    by = controls.attributes(analysis, of_ads=True)
+with second:
+    chosen = controls.categories(analysis)
+only, stops = {"category": chosen} if chosen else None, analysis.stops
+with top, st.spinner("Counting"):
+    swept = analysis.run(sweep, log, by, stops, only, age_bands)
+reference = ui.one_of(
+    third.selectbox, "Reference group", "reference", swept.grouped.groups, largest(swept.grouped)
+)
+band = analysis.settings.band
+ui.one_of(
+    fourth.selectbox,
+    "Acceptable gap",
+    "band",
+    sorted({*BANDS, band}),
+    band,
+    format_func=lambda b: f"±{100 * b:g} points",
+)
+headline = top.empty()
+
+
+def audited(threshold: float, within: str | None, metrics: list[str]) -> pd.DataFrame:
+    return analysis.run(
+        audit,
+        log,
+        by,
+        within,
+        threshold,
+        reference,
+        metrics=metrics,
+        band=band,
+        only=only,
+        age_bands=age_bands,
+    )
+
+
+def gaps(table: pd.DataFrame) -> None:
+    worst = worst_gap(table)
+    if worst is None:
+        return
+    by_row = ui.switch("Also show intervals by rows, as other tools compute them", "by_row")
+    shown = table if len(swept.grouped.groups) == 2 else table[table["metric"].isin(ERROR_GAPS)]
+    curve = analysis.run(swept.curve, worst.group, reference)
+    blocks.chart(charts.gaps(shown, band, by_row, curve, worst.group), "gaps")
+    if by_row:
+        blocks.note(row_and_person_counts(table))
+    if worst.verdict == INCONCLUSIVE:
+        st.markdown(
+            f"**Can this data tell?** {ui.literal(power_sentence(what_it_would_take(table, band).loc[worst.name]))}"
+        )
+    blocks.table(table, "audit", [*AUDIT_COLUMNS, *(["row_low", "row_high"] if by_row else [])], RATES)
+
+
+def by_slice(table: pd.DataFrame) -> None:
+    within = [column for column in ("category", "format") if column in log.columns and column not in by]
+    if not within:
+        st.info("This needs a category or format column.")
+        return
+    with st.container(horizontal=True):
+        column = ui.one_of(st.selectbox, "Within each", "within", within, width=180)
+        metric = ui.one_of(
+            st.selectbox, "Metric", "metric", METRIC_NAMES, "tpr", format_func=METRIC_NAMES.get, width=220
+        )
+    sliced = audited(table["threshold"].iloc[0], column, [metric])
+    blocks.chart(charts.gaps(sliced, band), "slices")
+    blocks.note("One interval in twenty misses by chance. The scan allows for looking at many slices.")
+    blocks.table(sliced, "audit-by-slice", ["slice", *AUDIT_COLUMNS], RATES)
+
+
+def ranking(table: pd.DataFrame) -> None:
+    ranked = audited(analysis.default_threshold.value, None, ["pairwise_accuracy", "auc", "recall_at_k"])
+    blocks.note(
+        "Pairwise accuracy is how often a person's clicked ad outranks their unclicked one. Compare by category",
+        "or format to see it for groups of ads. Recall is in each person's top 10. None depends on the threshold.",
+    )
+    blocks.chart(charts.gaps(ranked, band), "ranks")
+    blocks.table(ranked, "audit-of-ranks", AUDIT_COLUMNS, RATES)
+
+
+def power(table: pd.DataFrame) -> None:
+    needs = what_it_would_take(table, band)
+    if needs.empty:
+        st.markdown("Yes: no gap here is inconclusive.")
+        return
+    blocks.note(
+        "For each inconclusive gap: the smallest true gap that these people would reveal four times in five, and",
+        "about how many people would put it inside or outside the band, if the true gap is the one measured.",
+    )
+    blocks.table(needs, "power", ["group", "metric", "gap", "detectable", "people_now", "people_needed"])
+
+
+def which_metric(table: pd.DataFrame) -> None:
+    step: Question | Advice = GUIDE
+    while isinstance(step, Question):
+        step = step.answers[st.radio(step.text, step.answers)]
+    blocks.answer(f"Use {METRIC_NAMES[step.metric]}.", step.reason)
+    advised = audited(table["threshold"].iloc[0], None, [step.metric])
+    blocks.chart(charts.gaps(advised, band), "advised")
+    blocks.table(advised, "audit-advised", AUDIT_COLUMNS, RATES)
+
+
+VIEWS = {
+    "Gaps": gaps,
+    "By category": by_slice,
+    "Ranking": ranking,
+    "Can this data tell?": power,
+    "Which metric?": which_metric,
+}
+
+
+@st.fragment
+def at_threshold() -> None:
+    table = swept.audit(controls.threshold(analysis, stops, swept.shown), reference, band)
+    with headline:
+        blocks.answer(*audit_answer(table, JOINER.join(by), band, ", ".join(chosen)), steady=True)
+    with blocks.attempt():
+        VIEWS[blocks.view("audit", list(VIEWS))](table)
+
+
+at_threshold()
+blocks.note(
+    controls.audited(analysis),
+    f"The default threshold is {analysis.default_threshold.value:g}, {analysis.default_threshold.reason}.",
+    "Intervals are 95% and count people, not rows.",
+    *band_notes(log, by, age_bands),
+    *([] if analysis.is_study else [SERVED_ONLY, *log.notes]),
+)
+blocks.link("See what closing the gap costs", "mitigation")

@@ -1,0 +1,188 @@
+"""What closing a gap costs, measured on held-out people."""
+
+import streamlit as st
+
+from adscore import ui
+from adscore.charts import mitigation as charts
+from adscore.charts.tables import CHANGES, TRADE_OFF_COLUMNS, change_tiles, heading
+from adscore.fairness.sweep import sweep
+from adscore.fairness.wording import GAP_NAMES
+from adscore.mitigation.catalogue import METHODS
+from adscore.mitigation.change import GAP_METRICS
+from adscore.mitigation.options import BALANCES, GOALS, SLACK, Options
+from adscore.mitigation.presets import presets
+from adscore.mitigation.proxies import find_proxies
+from adscore.mitigation.tradeoff import side_by_side
+from adscore.workspace.analysis import Settings
+from adscore.workspace.fixes import Fixes
+from pages.parts import blocks, controls
+
+analysis = ui.analysis()
+settings = analysis.settings
+top = st.container()
+with top:
+    log = analysis.log
+
+first, second, third = st.columns([3, 3, 2])
+with first:
+    by = controls.attributes(analysis)
+with second:
+    categories = controls.categories(analysis)
+metric = ui.one_of(third.selectbox, "Gap to judge by", "gap", GAP_METRICS, format_func=GAP_NAMES.get)
+with st.container(horizontal=True, vertical_alignment="center"):
+    for case in analysis.run(presets, log):
+        place = {"by": [case.by], "category": case.categories, "reference": None}
+        st.button(
+            ui.literal(case.title),
+            on_click=ui.remember,
+            kwargs=place,
+            icon=":material/bookmark:",
+            type="tertiary",
+        )
+stops = analysis.stops
+shown = analysis.run(
+    sweep, log, by, stops, {"category": categories} if categories else None, settings.age_bands
+).shown
+
+
+def choose_options(methods: list[str]) -> Options:
+    used = {option for method in methods for option in METHODS[method].options}
+    with st.container(horizontal=True, gap="medium"):
+        chosen = {"strength": ui.number(st.slider, "Strength", "strength", 0.0, 1.0, 1.0, step=0.05)}
+        if "slack" in used:
+            chosen["slack"] = ui.number(
+                st.slider, "Slack: the gap that training allows", "slack", 0.0, 0.2, SLACK
+            )
+        for name, label, options in (
+            ("goal", "Thresholds aim at", GOALS),
+            ("balance", "SMOTE balances", BALANCES),
+        ):
+            if name in used:
+                explained = "\n\n".join(options.values())
+                chosen[name] = ui.one_of(
+                    st.selectbox, label, name, options, format_func=heading, help=explained
+                )
+    return Options(**chosen)
+
+
+def try_methods() -> None:
+    fixes = Fixes(analysis, by, categories, metric)
+    methods: list[str] = []
+    for method in ["thresholds"] if (stored := ui.settings_list("methods")) is None else stored:
+        methods += [method] if method in fixes.offered(methods) else []
+    ui.bound(
+        st.pills,
+        "Methods",
+        "methods",
+        methods,
+        options=fixes.offered(methods),
+        selection_mode="multi",
+        format_func=lambda name: METHODS[name].title,
+        help="Methods combine. Those that do not work with the model, or with the ones chosen, are not offered.",
+    )
+    if not methods:
+        with top:
+            blocks.answer(
+                "Switch on a method to see what it changes.", "Or see them all under All methods.", True
+            )
+        return
+    fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
+    with top:
+        fixes.change(methods)
+    outcome(fixes, methods, top.empty())
+    mitigated = fixes.mitigated(methods)
+    with st.container(horizontal=True):
+        blocks.download(mitigated.predictions, "mitigated-predictions", "Mitigated predictions")
+        if len(mitigated.by_fold):
+            blocks.download(mitigated.table, "thresholds-and-weights", "Thresholds and weights")
+    explained = [f"{METHODS[name].title}: {METHODS[name].explanation}" for name in methods]
+    blocks.note(*explained, *mitigated.notes)
+
+
+@st.fragment
+def outcome(fixes: Fixes, methods: list[str], headline: st.delta_generator.DeltaGenerator) -> None:
+    change = fixes.change(methods)
+    found = change.at(controls.threshold(analysis, stops, shown))
+    with headline:
+        blocks.answer(found.answer(metric), steady=True)
+    blocks.tiles(change_tiles(found.summary))
+    blocks.chart(charts.before_and_after(found.groups), "before-after")
+    with st.container():
+        for sentence in found.warnings.values():
+            st.warning(ui.literal(sentence), icon=":material/warning:")
+        blocks.note("In brackets are 95% intervals of each change.", *found.notes)
+        if change.aimed_at not in (None, found.threshold) and st.button("Fit it again for this threshold"):
+            st.rerun()
+    with st.container(horizontal=True):
+        blocks.download(found.summary, "before-and-after", "Before and after")
+        blocks.download(found.groups, "by-group", "Each group's changes")
+
+
+def all_methods() -> None:
+    fixes = Fixes(analysis, by, categories, metric)
+    methods = fixes.offered()
+    fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
+    with top:
+        for done, method in enumerate(methods, 1):
+            with st.spinner(f"{METHODS[method].title}: method {done} of {len(methods)}"):
+                fixes.change([method])
+        result = fixes.trade_off(methods)
+        blocks.answer(result.recommendation)
+    blocks.section(
+        "Accuracy against the gap", "Up and to the left is better. A star marks the recommendation."
+    )
+    blocks.chart(charts.frontier(result.table, metric), "frontier")
+    blocks.table(result.table, "trade-off", TRADE_OFF_COLUMNS, CHANGES)
+    blocks.note(
+        "Needing the attribute when an ad is served may be unlawful for some ads.", str(analysis.threshold)
+    )
+
+
+def proxies() -> None:
+    with top:
+        fitting = {name: analysis.fitting[name] for name in ("seed", "features", "embedding")}
+        found = analysis.run(find_proxies, analysis.study, by, age_bands=settings.age_bands, **fitting)
+        blocks.answer(found.answer)
+    blocks.section("How well the features predict the attribute", "Measured on held-out people.")
+    blocks.chart(charts.predictability(found.predictability), "predictability")
+    blocks.section("The features that follow it most closely")
+    blocks.table(found.features, "proxies", formats={"correlation": "change"})
+
+
+def several_tables() -> None:
+    opened = {
+        name: ui.analysis_of(name, Settings()) for name in ui.source_names() if name != analysis.source.name
+    }
+    tables = {name: other for name, other in opened.items() if other.source.holds_predictions}
+    names = ui.some_of(st.multiselect, "Compare with", "against", tables, tables)
+    with top:
+        if not names:
+            blocks.answer("Upload other models' predictions to compare them with these.", "Use the sidebar.")
+            return
+        logs = {analysis.source.name: log} | {name: tables[name].log for name in names}
+        compared = side_by_side(logs, by, categories, age_bands=settings.age_bands)
+        threshold = analysis.threshold.value
+        told = [f"{name}: {change.at(threshold).answer(metric)}" for name, change in compared.changes.items()]
+        blocks.answer(f"Each table against {analysis.source.name}.", "\n".join(told))
+    summary, groups = compared.summary(threshold), compared.groups(threshold)
+    blocks.chart(charts.changes(summary), "side-by-side")
+    blocks.note(compared.pairing, str(analysis.threshold))
+    blocks.table(
+        summary, "side-by-side", ["table", "label", "before", "after", "change", "low", "high", "paired"]
+    )
+    blocks.section(f"{GAP_NAMES[metric]} by group")
+    columns = ["table", "group", "people", "before", "after", "gap_before", "gap_after"]
+    blocks.table(groups[groups["metric"] == metric], "side-by-side-groups", columns)
+
+
+VIEWS = {
+    "Try a method": try_methods,
+    "All methods": all_methods,
+    "Proxies": proxies,
+    "Several tables": several_tables,
+}
+with blocks.attempt():
+    VIEWS[blocks.view("mitigation", [name for name in VIEWS if analysis.is_study or name != "Proxies"])]()
+blocks.note(
+    controls.audited(analysis), "Each method is fitted on training people and measured on the others."
+)

@@ -1,0 +1,132 @@
+"""What pages are built from. Every block shows its text as text."""
+
+import html
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from adscore import ui
+from adscore.charts.pictures import thumbnail
+from adscore.charts.tables import FORMATS, heading, readable
+from adscore.data.export import to_csv
+from adscore.data.study import Study
+from adscore.errors import InputError
+from adscore.ui import literal
+
+PAGES = Path(__file__).parent.parent
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    """Show why a part of a page cannot be made, and go on with the rest."""
+    try:
+        yield
+    except InputError as error:
+        st.warning(literal(error), icon=":material/info:")
+
+
+def answer(lead: str, support: str = "", steady: bool = False) -> None:
+    """The answer in plain words. A `steady` one keeps its height while a slider changes it."""
+    if not support:
+        first, stop, support = lead.partition(". ")
+        lead = first + stop.strip()
+    kind = "answer steady" if steady else "answer"
+    st.html(f'<div class="{kind}"><p class="lead">{html.escape(lead)}</p><p>{html.escape(support)}</p></div>')
+
+
+def tiles(figures: Iterable[tuple[str, str, str]]) -> None:
+    """Headline figures, each with a name above and small print below."""
+    cells = (
+        "<div><small>{}</small><b>{}</b><small>{}</small></div>".format(*map(html.escape, t)) for t in figures
+    )
+    st.html(f'<div class="tiles">{"".join(cells)}</div>')
+
+
+def section(title: str, explanation: str = "") -> None:
+    """A heading of ours, and a line that may hold users' text."""
+    st.subheader(title, anchor=False)
+    if explanation:
+        note(explanation)
+
+
+def say(text: str) -> None:
+    """A paragraph."""
+    st.markdown(literal(text))
+
+
+def note(*sentences: str) -> None:
+    """Small print."""
+    st.caption(literal(" ".join(sentences)))
+
+
+def notes(sentences: Iterable[str], title: str = "Notes") -> None:
+    """Small print that is folded away."""
+    if listed := "\n".join(f"- {literal(sentence)}" for sentence in sentences):
+        st.expander(title).markdown(listed)
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    """A chart that keeps its place when its data changes."""
+    st.plotly_chart(figure, key=f"chart-{key}", config={"displayModeBar": "hover", "displaylogo": False})
+
+
+def table(
+    frame: pd.DataFrame,
+    name: str,
+    columns: Sequence[str] | None = None,
+    formats: Mapping[str, str] | None = None,
+) -> None:
+    """Some columns of a table to read, and all of it, unrounded, to download."""
+    shown = readable(frame, columns, formats or {})
+    config = {
+        heading(column): st.column_config.NumberColumn(format=FORMATS[kind].printf)
+        for column, kind in shown.kinds.items()
+    }
+    st.dataframe(shown.frame, hide_index=True, column_config=config, placeholder="undefined")
+    download(frame, name)
+
+
+def download(frame: pd.DataFrame, name: str, label: str = "Download CSV") -> None:
+    """A button that saves a table."""
+    st.download_button(
+        label,
+        lambda: to_csv(frame).encode("utf-8-sig"),
+        f"{name}.csv",
+        "text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def picture(study: Study, name: object) -> None:
+    """One of a study's pictures, or why it cannot be shown."""
+    try:
+        st.image(
+            ui.analysis().source.pictures.get((study, name), lambda: thumbnail(study, name)), width="stretch"
+        )
+    except InputError as error:
+        note(str(error))
+
+
+def view(name: str, options: Sequence[str]) -> str:
+    """Tabs, of which only the open one is computed."""
+    return ui.one_of(st.segmented_control, "View", name, options, required=True, label_visibility="collapsed")
+
+
+def link(label: str, page: str, key: str = "", **settings: Any) -> None:
+    """A button that opens a page with some settings changed."""
+    if st.button(label, key=f"link-{page}-{key}", icon=":material/arrow_forward:", icon_position="right"):
+        ui.remember(**settings)
+        st.switch_page(PAGES / f"{page}.py")
+
+
+def grid(cells: int, across: int, border: bool = False) -> list[Any]:
+    """Containers for `cells` things, in rows."""
+    columns = [column for _ in range(0, cells, across) for column in st.columns(across)]
+    return [column.container(border=border, height="stretch") for column in columns[:cells]]

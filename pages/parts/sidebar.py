@@ -1,0 +1,118 @@
+"""The choices that hold on every page."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import streamlit as st
+
+from adscore import ui
+from adscore.data.study import Study
+from adscore.errors import InputError
+from adscore.explore.dataset import click_rules
+from adscore.features.sources import available_groups
+from adscore.features.text import EMBEDDINGS
+from adscore.models.catalogue import MODELS
+from adscore.models.splits import SPLITS
+from adscore.ui import literal
+from adscore.workspace.analysis import Settings
+from adscore.workspace.source import DEMO
+from pages.parts import blocks
+
+USUAL = Settings()
+
+
+def choose() -> None:
+    """Draw the sidebar, and set the analysis that the page shows."""
+    wanted, names = ui.setting("data"), ui.source_names()
+    if wanted not in (None, *names):
+        st.warning(
+            literal(
+                f"{wanted} is not open here: uploads last only until the page is reloaded. Showing {names[0]}."
+            )
+        )
+        ui.remember(**dict.fromkeys(ui.OF_DATA), data=None)
+    with st.sidebar:
+        name = ui.one_of(st.selectbox, "Data", "data", names, resets=ui.OF_DATA, format_func=_label)
+        with st.expander("Upload your own", icon=":material/upload:"):
+            st.file_uploader(
+                "A predictions table, or a study as tables, a workbook or a zip",
+                accept_multiple_files=True,
+                key="files",
+                on_change=lambda: ui.take_uploads(st.session_state["files"]),
+            )
+        with st.expander("Settings", icon=":material/settings:"):
+            settings = _general()
+            with suppress(InputError):
+                analysis = ui.analysis_of(name, settings)
+                if analysis.is_study:
+                    settings = _for_study(analysis.study, settings)
+    ui.use(ui.analysis_of(name, settings))
+
+
+def _label(name: str) -> str:
+    return "Demo (synthetic)" if name == DEMO else name
+
+
+def _general() -> Settings:
+    usual = ", ".join(f"{limit:g}" for limit in USUAL.age_bands)
+    typed = ui.bound(
+        st.text_input, "Age bands end at", "age_bands", ui.setting("age_bands", usual), resets=["reference"]
+    )
+    try:
+        bands = (
+            tuple(sorted({_finite(limit) for limit in typed.replace(",", " ").split()})) or USUAL.age_bands
+        )
+    except ValueError:
+        st.error(f"Write ages with commas between them, such as {usual}. Those are in use.")
+        bands = USUAL.age_bands
+    return Settings(
+        age_bands=bands,
+        seed=ui.number(st.number_input, "Seed", "seed", 0, 2**31, USUAL.seed),
+        threshold=ui.setting("threshold", None, _finite),
+        band=ui.setting("band", USUAL.band, _band),
+        columns=ui.pairs("columns"),
+    )
+
+
+def _for_study(study: Study, settings: Settings) -> Settings:
+    click_from = None
+    if study.has_ratings:
+        rules, words = click_rules(study), "{:g} or more".format
+        click_from = ui.one_of(
+            st.selectbox,
+            "A click is a rating of",
+            "click_from",
+            rules,
+            study.click_from,
+            format_func=lambda rule: "(clicks as recorded)" if rule is None else words(rule),
+        )
+    model = ui.one_of(st.selectbox, "Model to audit", "model", MODELS, USUAL.model, resets=ui.OF_MODEL)
+    blocks.note(MODELS[model])
+    split = ui.one_of(st.selectbox, "Hold out", "split", SPLITS, USUAL.split)
+    blocks.note(SPLITS[split])
+    groups = available_groups(study)
+    features = ui.some_of(st.multiselect, "Feature groups", "features", groups, groups)
+    embedding = ui.one_of(st.selectbox, "Text as", "embedding", EMBEDDINGS, USUAL.embedding)
+    blocks.note(EMBEDDINGS[embedding])
+    return replace(
+        settings,
+        click_from=None if click_from == study.click_from else click_from,
+        model=model,
+        split=split,
+        features=None if set(features) == set(groups) else tuple(features),
+        embedding=embedding,
+        folds=ui.number(st.number_input, "Folds", "folds", 2, 20, USUAL.folds),
+        tuned=ui.pairs("tuned", _finite),
+        read_images=ui.switch("Read the images", "read_images", help="Adds their text, labels and faces."),
+    )
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _band(text: str) -> float:
+    return min(max(_finite(text), 0.01), 0.5)
