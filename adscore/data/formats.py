@@ -70,11 +70,10 @@ def separator(text: str) -> str:
     return dialect.delimiter if dialect and dialect.delimiter in candidates else candidates[0]
 
 
-def text_cells(text: str, file: str, rows: int | None = None) -> pd.DataFrame:
+def text_cells(text: str, mark: str, file: str, rows: int | None = None) -> pd.DataFrame:
     """Every cell of a delimited file as text, title rows and header included."""
     if not text.strip():
         return pd.DataFrame()
-    mark = separator(text)
     with reading(file, "Check its quotes, and that no row has more cells than the header.", csv.Error):
         start = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=mark, skipinitialspace=True)
         width = max(map(len, islice(start, 200))) + 1  # a spare column, for rows that end in a separator

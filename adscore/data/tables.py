@@ -66,7 +66,11 @@ def read_tables(
             _from_cells(cells, f"{file}, sheet '{name}'", columns, name) for name, cells in sheets.items()
         ]
     else:
-        found = [_from_cells(formats.text_cells(formats.decode(data, file), file, rows), file, columns)]
+        text = formats.decode(data, file)
+        # In a single column of ids, the bar of `auth0|7` separates nothing.
+        lone = re.match(r"([\w ]{1,30})\r?\n", text)
+        mark = "," if lone and role_of(lone[1]) == "person" else formats.separator(text)
+        found = [_from_cells(formats.text_cells(text, mark, file, rows), file, columns)]
     if not any(found):
         raise InputError(f"{file} is empty. It needs a row of column names, then the data.")
     return [table for table in found if table]

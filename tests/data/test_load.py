@@ -166,6 +166,11 @@ def test_a_written_study_reads_back_the_same(tmp_path):
     assert dict(read.images) == dict(demo.images)
 
 
+def test_people_who_have_only_an_id_read_back_the_same(tmp_path):
+    study = load_study(pd.DataFrame({"person": ["auth0|7", "auth0|8"], "ad": "x", "clicked": [0, 1]}))
+    assert load_study(write_study(study, tmp_path)).digest == study.digest
+
+
 def test_writing_never_overwrites(tables, tmp_path):
     (tmp_path / "responses.csv").write_text("mine")
     with pytest.raises(InputError, match=r"responses\.csv already exists"):
