@@ -26,6 +26,11 @@ class Column:
     name: str
     """A readable name, such as `gender: F`."""
 
+    @property
+    def value(self) -> str:
+        """The value or list item that the column marks, such as `F`."""
+        return self.name[len(self.source) + 2 :]
+
 
 @dataclass(frozen=True, eq=False)
 class Block:

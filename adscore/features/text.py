@@ -51,11 +51,16 @@ class Tokens:
         return table
 
 
+def words_of(text: str) -> list[str]:
+    """The words of two letters or more, in lower case."""
+    return _WORD.findall(text.casefold())
+
+
 def read_text(cells: pd.Series, embedding: str) -> Tokens | np.ndarray:
     """Each cell's words, or its pretrained vector (zeros for an empty cell)."""
     texts = ["" if pd.isna(cell) else str(cell).strip() for cell in cells]
     if embedding == "words":
-        return Tokens.of([_WORD.findall(text.casefold()) for text in texts])
+        return Tokens.of([words_of(text) for text in texts])
     from adscore.media.sentences import embed
 
     return np.asarray(embed(texts), float) * np.array([bool(text) for text in texts])[:, None]

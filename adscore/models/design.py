@@ -14,6 +14,7 @@ from adscore.features.block import Block
 from adscore.models.base import click_rate, sigmoid
 from adscore.models.data import Data
 from adscore.models.facets import EVERY_AD, Facet
+from adscore.models.matching import Match
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From every response's log-odds to a loss, summed over responses, and its gradient in those log-odds."""
@@ -43,6 +44,7 @@ class _Part:
 
     def __init__(self, term: Term, block: Block, row: np.ndarray, level: np.ndarray | int) -> None:
         self.term, self.loadings = term, term.facet.loadings
+        self.size = term.shape[0] * term.shape[1]
         self.x = (block.values - term.centre) @ term.basis
         places = block.positions_in(term.ids)
         self.known = np.flatnonzero(places >= 0)
@@ -64,15 +66,37 @@ class _Part:
         return sums.ravel()
 
 
+class _MatchPart:
+    """A match applied to responses: one column of the design."""
+
+    size = 1
+
+    def __init__(self, match: Match, data: Data) -> None:
+        table = (data.people.values - match.centre) @ match.overlap
+        self.x = table[data.person, match.facet.levels(data.ads)[data.ad]]
+
+    def matvec(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.x * coefficients
+
+    def rmatvec(self, values: np.ndarray, power: int) -> np.ndarray:
+        return np.array([self.x**power @ values])
+
+
 class Design:
     """The linear map from coefficients to the log-odds of the responses in `data`."""
 
-    def __init__(self, ad_term: Term, person_terms: Sequence[Term], data: Data) -> None:
-        self._parts = [_Part(ad_term, data.ads, data.ad, 0)] + [
-            _Part(term, data.people, data.person, term.facet.levels(data.ads)[data.ad])
-            for term in person_terms
+    def __init__(
+        self, ad_term: Term, person_terms: Sequence[Term], data: Data, matches: Sequence[Match] = ()
+    ) -> None:
+        self._parts: list[_Part | _MatchPart] = [
+            _Part(ad_term, data.ads, data.ad, 0),
+            *(
+                _Part(term, data.people, data.person, term.facet.levels(data.ads)[data.ad])
+                for term in person_terms
+            ),
+            *(_MatchPart(match, data) for match in matches),
         ]
-        self._ends = np.cumsum([1, *(np.prod(part.term.shape) for part in self._parts)])
+        self._ends = np.cumsum([1, *(part.size for part in self._parts)])
         self.penalty = np.ones(self._ends[-1])
         """The loss gains `penalty @ coefficients**2 / 2`. The first coefficient is the intercept."""
         self.penalty[0] = 0.01

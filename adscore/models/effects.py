@@ -38,14 +38,21 @@ class Effect:
         shape, size = self.values.shape, self.values.size
         self.information = np.bincount(self.cell, curvature, size).reshape(shape)
         evidence = np.bincount(self.cell, residual, size).reshape(shape) + self.information * self.values
-        free = 1 - 1 / shape[1] if shape[1] > 1 else 1  # a person's mean taste belongs to their keenness
         for _ in range(2):
-            values = evidence / (self.information + 1 / self.variance)
-            determined = free * self.variance * self.precision.sum()
+            values, determined = self._shrink(evidence)
             self.variance = max((np.square(values).sum() + 0.1) / (determined + 1), MIN_VARIANCE)
-        step = np.clip(evidence / (self.information + 1 / self.variance) - self.values, -2, 2)
+        step = np.clip(self._shrink(evidence)[0] - self.values, -2, 2)
         self.values = self.values + step
         return step.ravel()[self.cell]
+
+    def _shrink(self, evidence: np.ndarray) -> tuple[np.ndarray, float]:
+        """The likeliest shifts, and how many of them the data rather than the prior determine."""
+        doubt = 1 / (self.information + 1 / self.variance)
+        values, determined = evidence * doubt, self.information * doubt
+        if values.shape[1] > 1:  # a person's tastes sum to zero: their mean belongs to keenness
+            share = doubt / doubt.sum(axis=1, keepdims=True)
+            values, determined = values - share * values.sum(axis=1, keepdims=True), determined * (1 - share)
+        return values, determined.sum()
 
 
 def effects_of(data: Data, facets: list[Facet], sweeps: int) -> list[Effect]:

@@ -14,6 +14,7 @@ from adscore.models.design import Design, solve
 from adscore.models.effects import Effect, effects_of
 from adscore.models.facets import EVERY_AD, Facet, column_facets, fine_facets
 from adscore.models.logistic import Logistic
+from adscore.models.matching import matches_of
 from adscore.models.relevance import ad_term, learn_term, sources_of
 
 _LIKENESS = Column("likeness", "likeness", "embedding", "likeness to other people")
@@ -24,6 +25,7 @@ class Kernel(Model):
 
     Keenness and tastes are Gaussian processes over people. The kernel is a linear one for each source of
     features, a radial one over them all, and each person's own effect, in learned proportions.
+    Preferences that name a category add to the taste for it.
     """
 
     SETTINGS: ClassVar = {**Logistic.SETTINGS, "width": Setting(1.0, 0.1, 10.0)}
@@ -43,7 +45,8 @@ class Kernel(Model):
                 for facet, effect in zip(tastes, of_tastes, strict=True)
             ),
         ]
-        self._coefficients = solve(Design(self._ad_term, self._person_terms, data), data)
+        self._matches = matches_of(data.people, data.ads)
+        self._coefficients = solve(self._design(data), data)
         strangers = replace(data, people=data.people.as_strangers())
         self._stranger_shift = shift_to_click_rate(self._logit(strangers)[0], data)
 
@@ -51,12 +54,15 @@ class Kernel(Model):
         logit, new_person = self._logit(replace(data, people=self._likeness(data.people)))
         return sigmoid(logit + self._stranger_shift * new_person)
 
+    def _design(self, data: Data) -> Design:
+        return Design(self._ad_term, self._person_terms, data, self._matches)
+
     def _logit(self, data: Data) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds, averaged over the unknown effects of new people and ads; and who is new."""
         new_person = (data.people.positions_in(self._person_terms[0].ids) < 0)[data.person]
         new_ad = (data.ads.positions_in(self._ad_term.ids) < 0)[data.ad]
         unknown = new_person * sum(term.own**2 for term in self._person_terms) + new_ad * self._ad_term.own**2
-        logit = Design(self._ad_term, self._person_terms, data).matvec(self._coefficients)
+        logit = self._design(data).matvec(self._coefficients)
         return logit / np.sqrt(1 + np.pi / 8 * unknown), new_person
 
 

@@ -15,17 +15,21 @@ from adscore.models.design import Term
 from adscore.models.effects import Effect
 from adscore.models.facets import EVERY_AD, Facet
 
-EXPECTED_SHARE = 0.1
-"""The share of the variation that all features together are expected to explain, before any evidence."""
+EXPECTED_OF_PEOPLE = 0.1
+"""The share of the variation between people that features are expected to explain, before any evidence."""
+EXPECTED_OF_ADS = 0.5
+PULL = 3
 ROUNDS = 6
 MIN_AD_VARIANCE = 0.1
 
 
-def learn_term(block: Block, effect: Effect, facet: Facet, shrinkage: float, own: bool) -> Term:
+def learn_term(
+    block: Block, effect: Effect, facet: Facet, shrinkage: float, own: bool, prior: float = EXPECTED_OF_PEOPLE
+) -> Term:
     """The term that explains an effect by a block's features and, if `own`, by each row's identity."""
     centre = block.values.mean(axis=0)
     centred = block.values - centre
-    variances, unexplained = learn_variances(centred, sources_of(block), effect)
+    variances, unexplained = learn_variances(block, centred, effect, prior)
     deviations = np.sqrt(variances / shrinkage)
     basis = deviations[:, None] * main_directions(centred * deviations)
     return Term(centre, basis, block.ids if own else block.ids[:0], np.sqrt(unexplained), facet)
@@ -33,7 +37,7 @@ def learn_term(block: Block, effect: Effect, facet: Facet, shrinkage: float, own
 
 def ad_term(data: Data, effect: Effect, shrinkage: float) -> Term:
     """Each ad's appeal, drawn towards what its features suggest."""
-    term = learn_term(data.ads, effect, EVERY_AD, 1.0, own=True)
+    term = learn_term(data.ads, effect, EVERY_AD, 1.0, own=True, prior=EXPECTED_OF_ADS)
     return replace(term, own=np.sqrt(max(term.own**2, MIN_AD_VARIANCE) / shrinkage))
 
 
@@ -43,14 +47,18 @@ def sources_of(block: Block) -> np.ndarray:
     return pd.factorize(np.array(keys, object))[0]
 
 
-def learn_variances(centred: np.ndarray, sources: np.ndarray, effect: Effect) -> tuple[np.ndarray, float]:
+def learn_variances(
+    block: Block, centred: np.ndarray, effect: Effect, prior: float
+) -> tuple[np.ndarray, float]:
     """The prior variance of each column's coefficient, and the variance of the effect that they leave.
 
-    These are MacKay's evidence updates for a ridge regression of the effect on the features, with one
-    pseudo-observation that draws each source towards an equal part of EXPECTED_SHARE.
+    These are MacKay's evidence updates for a ridge regression of the effect on the features. Each source
+    is drawn towards its feature group, and each group towards its part of the `prior` share of the
+    variation, by PULL pseudo-observations.
     """
     if not centred.shape[1]:
         return np.empty(0), effect.variance
+    sources = sources_of(block)
     precision = effect.precision.mean(axis=1) + 1e-12
     spread = np.bincount(sources, centred.var(axis=0))
     varies = spread > 1e-12
@@ -58,13 +66,13 @@ def learn_variances(centred: np.ndarray, sources: np.ndarray, effect: Effect) ->
     x = centred * np.sqrt(precision)[:, None] * np.sqrt(scale)
     y = (effect.values - effect.values.mean(axis=0)) / effect.variance / np.sqrt(precision)[:, None]
     cells, total = y.size, np.vdot(y, y)
-    if x.shape[0] > x.shape[1]:  # rotate into the features' span, so that the rounds cost no more with size
-        axes = main_directions(x)
-        lengths = np.linalg.norm(x @ axes, axis=0)[:, None]
-        x, y = lengths * axes.T, axes.T @ (x.T @ y) / lengths
+    x, y = _within_span(x, y)
     outside = max(total - np.vdot(y, y), 0)
-    expected = EXPECTED_SHARE / len(spread)
+    signal = effect.variance * precision.mean()  # the part of y's variance that is not sampling noise
+    expected = prior * signal / len(spread)
     share = np.full(len(spread), expected)
+    group = np.zeros(len(spread), int)
+    group[sources] = pd.factorize(np.array([column.group for column in block.columns], object))[0]
     for _ in range(ROUNDS):
         ratio = share[sources]
         inverse = np.linalg.inv((x * ratio) @ x.T + np.eye(len(x)))
@@ -72,6 +80,16 @@ def learn_variances(centred: np.ndarray, sources: np.ndarray, effect: Effect) ->
         noise = (np.vdot(y, dual) + outside + 1) / (cells + 1)
         size = np.bincount(sources, np.square(ratio[:, None] * (x.T @ dual)).sum(axis=1)) / noise
         determined = y.shape[1] * np.bincount(sources, ratio * (x * (inverse @ x)).sum(axis=0))
-        share = (size + expected) / (determined + 1)
+        usual = (np.bincount(group, size) + PULL * expected) / (np.bincount(group, determined) + PULL)
+        share = (size + PULL * usual[group]) / (determined + PULL)
     explained = noise * share[varies].sum() / precision.mean()
     return noise * share[sources] * scale, max(effect.variance - explained, 0.2 * effect.variance)
+
+
+def _within_span(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same regression in no more rows than columns, so that the rounds cost no more as people grow."""
+    if x.shape[0] <= x.shape[1]:
+        return x, y
+    axes = main_directions(x)
+    lengths = np.linalg.norm(x @ axes, axis=0)[:, None]
+    return lengths * axes.T, axes.T @ (x.T @ y) / lengths

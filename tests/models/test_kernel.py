@@ -67,3 +67,13 @@ def test_accuracy_on_ads16(reference, split, pooled, within):
 def test_personality_helps_on_drug_use(reference):
     study = adscore.load_study(reference / "drug-use")
     assert auc(study) > auc(study, features=["demographics", "category"]) + 0.005
+
+
+@pytest.mark.parametrize("split", ["people", "rows"])
+def test_rare_clicks_are_not_overfitted(split):
+    study = planted(
+        adscore.demo_study(600, ads=80, responses_per_person=30), lambda rows: np.full(len(rows), -4.6)
+    )
+    table = out_of_fold(study, split=split, folds=2)
+    constant = metrics.log_loss(table["clicked"], np.full(len(table), 0.01))
+    assert metrics.log_loss(table["clicked"], table["score"]) < 1.02 * constant

@@ -1,0 +1,102 @@
+"""The person × ad models: speed against the network, scale, one ranking, and accuracy over five seeds."""
+
+import json
+from functools import partial
+
+import numpy as np
+
+import adscore
+from adscore import metrics
+from adscore.models.catalogue import DEFAULT_MODEL, MODELS
+from adscore.models.crossval import out_of_fold
+from adscore.models.recommend import Recommender
+from benchmarks.harness import Row, in_process, reference_data, timed
+
+SEEDS = range(5)
+GOALS = {"people": (0.62, 0.675), "rows": (0.87, 0.71)}
+TRAIN = """
+import json, time, adscore
+from adscore.models.recommend import Recommender
+Recommender(adscore.demo_study(10, ads=10), {model!r})
+study = adscore.demo_study({people}, responses_per_person=50)
+start = time.perf_counter()
+Recommender(study, {model!r})
+print(json.dumps(time.perf_counter() - start))
+"""
+
+
+def aucs(table):
+    """The pooled AUC, and the mean AUC within a person."""
+    clicked, score = table["clicked"], table["score"]
+    return metrics.auc(clicked, score), np.nanmean(metrics.auc(clicked, score, groups=table["person"]))
+
+
+def speed() -> list[Row]:
+    study = adscore.demo_study()
+    ours, table = timed(partial(out_of_fold, study))
+    network, peer_table = timed(partial(out_of_fold, study, "network"), repeats=1)
+    assert table["fold"].equals(peer_table["fold"])
+    logistic, _ = timed(partial(out_of_fold, study, "logistic"))
+    ranking, _ = timed(partial(Recommender(study).rank, "U0001", traits={"openness": 5}), repeats=21)
+    return [
+        Row(
+            f"Ten folds of {DEFAULT_MODEL} on the demo",
+            ours,
+            "network (scikit-learn)",
+            network,
+            "at most half the network's time",
+            ours <= network / 2,
+            note=f"pooled AUC {aucs(table)[0]:.3f} against {aucs(peer_table)[0]:.3f}",
+        ),
+        Row("Ten folds of logistic on the demo", logistic, goal="under 1 s", met=logistic < 1),
+        Row("One person's top ten ads, with reasons", ranking, goal="under 30 ms", met=ranking < 0.03),
+    ]
+
+
+def scale(model: str) -> Row:
+    (quarter, quarter_mb), (whole, whole_mb) = (
+        in_process(TRAIN.format(model=model, people=people)) for people in (5_000, 20_000)
+    )
+    growth = json.loads(whole) / json.loads(quarter)
+    return Row(
+        f"Encode and train {model} on 20,000 people and 1M responses",
+        json.loads(whole),
+        goal="under 4 GB; four times the responses cost under six times the time and memory",
+        met=whole_mb < 4000 and growth < 6 and whole_mb < 6 * quarter_mb,
+        peak_mb=whole_mb,
+        note=f"{growth:.1f} times the time and {whole_mb / quarter_mb:.1f} times the memory of 250,000",
+    )
+
+
+def accuracy(name: str, study: adscore.Study, model: str, split: str) -> Row:
+    runs = [timed(partial(out_of_fold, study, model, split, seed=seed), repeats=1) for seed in SEEDS]
+    pooled, within = np.mean([aucs(table) for _, table in runs], axis=0)
+    goal = GOALS[split] if (name, model) == ("ads16-partial", DEFAULT_MODEL) else None
+    return Row(
+        f"Ten folds of {model} on {name}, {split} held out",
+        float(np.median([seconds for seconds, _ in runs])),
+        goal=f"AUC of at least {goal[0]} / {goal[1]}" if goal else "",
+        met=bool(pooled >= goal[0] and within >= goal[1]) if goal else None,
+        note=f"AUC {pooled:.3f} pooled / {within:.3f} within a person, mean of {len(SEEDS)} seeds",
+    )
+
+
+def studies() -> dict[str, adscore.Study]:
+    folder = reference_data()
+    real = (
+        {name: adscore.load_study(folder / name) for name in ("ads16-partial", "drug-use")} if folder else {}
+    )
+    return {**real, "the demo": adscore.demo_study()}
+
+
+def run() -> list[Row]:
+    return [
+        *speed(),
+        *(scale(model) for model in MODELS),
+        *(
+            accuracy(name, study, model, split)
+            for name, study in studies().items()
+            for model in (MODELS if name == "ads16-partial" else (DEFAULT_MODEL, "logistic", "popularity"))
+            for split in GOALS
+        ),
+    ]
