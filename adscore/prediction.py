@@ -98,6 +98,11 @@ def mitigate(
     if not by:
         raise InputError(f"A mitigation needs `by`, the groups to even out: {', '.join(log.attributes)}.")
     groups, chosen = target_rows(log, as_list(by), as_list(categories), age_bands)
+    if not np.ptp(study.responses["clicked"].to_numpy()[chosen]):
+        raise InputError(
+            f"The chosen responses of {study.name} are all clicked, or all unclicked, so no gap can be "
+            "learned. Choose more categories, or another click rule."
+        )
     columns = [log.key(name, age_bands).column for name in as_list(by)]
     sources = [
         name if name in (*study.people, *study.ads) else name.removeprefix("person_") for name in columns

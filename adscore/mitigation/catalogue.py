@@ -37,7 +37,8 @@ class Method:
     @property
     def combines_with(self) -> tuple[str, ...]:
         """The methods that can run together with this one."""
-        return tuple(name for name in METHODS if name != self.name and {name, self.name} not in _CLASHES)
+        others = (name for name in METHODS if name != self.name)
+        return tuple(name for name in others if frozenset({name, self.name}) not in _CLASHES)
 
 
 METHODS = {

@@ -107,7 +107,8 @@ def widening(others: Sequence[Pair], threshold: float, paired: bool) -> str:
     also = list(dict.fromkeys(move.pair.attribute for move in grown if move.pair is not worst.pair))
     return (
         f"It widens another attribute's gap: the {gap_name(worst.metric)} of "
-        f"{_versus(worst.pair, worst.group)} goes from {points(worst.before)} to {points(worst.after)} points."
+        f"{_versus(worst.pair, worst.group)} goes from "
+        f"{points(worst.before)} to {points(worst.after)} points."
     ) + (f" Gaps also widen by {listed(also, MOST_NAMED)}." if also else "")
 
 

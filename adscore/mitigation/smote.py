@@ -22,13 +22,13 @@ PER_PERSON = 2
 
 def oversample(train: Data, scope: Scope, options: Options, seed: int, record: Record) -> Data:
     """The training data, followed by synthetic rows that bring each class up to the largest."""
-    if train.split == "rows":
+    if train.split != "people":
         record.note("smote", "repeated real rows, as a model of known people cannot learn from new ones")
     rng = np.random.default_rng(seed)
     people, source, person = [train.people.values], [np.arange(len(train))], [train.person]
     added = np.zeros((scope.groups, 2))
     for members, missing in _shortfalls(scope, options, record):
-        if train.split == "rows":
+        if train.split != "people":
             chosen = rng.choice(members, missing)
             person.append(scope.person[chosen])
         else:
