@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from adscore.models.recommend import recommend as recommend
     from adscore.models.tuning import tune as tune
     from adscore.paper.compare import compare as compare
+    from adscore.prediction import mitigate as mitigate
     from adscore.prediction import predict as predict
 
 # Names load on first use, so that an audit does not wait for scikit-learn.
@@ -34,6 +35,7 @@ _HOMES = {
     "leaderboard": "models.leaderboard",
     "load_predictions": "data.predictions",
     "load_study": "data.load",
+    "mitigate": "prediction",
     "predict": "prediction",
     "recommend": "models.recommend",
     "scan": "fairness.scan",

@@ -112,11 +112,14 @@ def mitigate(
     table = out_of_fold(study, model, seed=seed, scorer=scorer, **fitting)
 
     notes = [str(scorer.threshold)] if scorer.threshold else []
-    if not strength:
-        notes.append("At strength 0, the scores are the plain model's.")
-    elif model == "popularity" and "unaware" in methods:
+    if model == "popularity" and "unaware" in methods:
         notes.append("Unaware changed nothing, as the model popularity uses no features.")
-    return record.result(table, methods, scorer.threshold.value if scorer.threshold else None, notes)
+    whole = record.result(table, methods, scorer.threshold.value if scorer.threshold else None, notes)
+    return (
+        whole
+        if strength == 1
+        else whole.at_strength(strength, out_of_fold(study, model, seed=seed, **fitting))
+    )
 
 
 def _opened(study: Study | str | Path) -> Study:

@@ -1,5 +1,7 @@
 """Who is in the study, what they saw, and how they responded."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -51,7 +53,6 @@ def gallery(study: Study) -> None:
         ui.bound(third.text_input, "Search", "search", ui.setting("search", "")),
         ui.one_of(fourth.selectbox, "Order", "order", ORDERS),
     )
-    offer_reading(study)
     starts = range(0, len(ads), ADS_SHOWN)
     if not starts:
         st.info("No ad passes these filters.")
@@ -66,12 +67,13 @@ def gallery(study: Study) -> None:
     for ad, column in zip(page, blocks.grid(len(page), 4, border=True), strict=True):
         with column:
             card(study, ad)
+    offer_reading(study)
     blocks.table(
         ads, "ads", ["ad", "category", "format", "responses", "click_rate", "mean_rating", "text", "labels"]
     )
 
 
-def card(study: Study, ad: dict) -> None:
+def card(study: Study, ad: dict[str, Any]) -> None:
     if "image" in ad:
         blocks.picture(study, ad["image"])
     clicks = f"{ad['click_rate']:.0%} of {ad['responses']:,} clicked" if ad["responses"] else "no responses"

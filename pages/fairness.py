@@ -40,7 +40,7 @@ ui.one_of(
     "band",
     sorted({*BANDS, band}),
     band,
-    format_func=lambda b: f"±{100 * b:g} points",
+    format_func=controls.in_points,
 )
 headline = top.empty()
 

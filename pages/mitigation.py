@@ -1,6 +1,7 @@
 """What closing a gap costs, measured on held-out people."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from adscore import ui
 from adscore.charts import mitigation as charts
@@ -46,39 +47,42 @@ shown = analysis.run(
 
 
 def choose_options(methods: list[str]) -> Options:
+    """Widgets side by side, for the strength and whatever else the methods read."""
     used = {option for method in methods for option in METHODS[method].options}
-    with st.container(horizontal=True, gap="medium"):
-        chosen = {"strength": ui.number(st.slider, "Strength", "strength", 0.0, 1.0, 1.0, step=0.05)}
-        if "slack" in used:
-            chosen["slack"] = ui.number(
-                st.slider, "Slack: the gap that training allows", "slack", 0.0, 0.2, SLACK
+    chosen = {"strength": ui.number(st.slider, "Strength", "strength", 0.0, 1.0, 1.0, step=0.05, width=240)}
+    if "slack" in used:
+        label, slacks = "Gap that training allows", (0.0, SLACK, 0.02, 0.05, 0.1, 0.2)
+        chosen["slack"] = ui.one_of(
+            st.selectbox, label, "slack", slacks, SLACK, format_func=controls.in_points, width=170
+        )
+    for name, label, options in (
+        ("goal", "Thresholds aim at", GOALS),
+        ("balance", "SMOTE balances", BALANCES),
+    ):
+        if name in used:
+            explained = "\n\n".join(options.values())
+            chosen[name] = ui.one_of(
+                st.selectbox, label, name, options, format_func=heading, help=explained, width=190
             )
-        for name, label, options in (
-            ("goal", "Thresholds aim at", GOALS),
-            ("balance", "SMOTE balances", BALANCES),
-        ):
-            if name in used:
-                explained = "\n\n".join(options.values())
-                chosen[name] = ui.one_of(
-                    st.selectbox, label, name, options, format_func=heading, help=explained
-                )
     return Options(**chosen)
 
 
 def try_methods() -> None:
     fixes = Fixes(analysis, by, categories, metric)
-    methods: list[str] = []
-    for method in ["thresholds"] if (stored := ui.settings_list("methods")) is None else stored:
+    stored, methods = ui.settings_list("methods"), list[str]()
+    earlier = st.session_state.get("methods-before", [])
+    for method in sorted(["thresholds"] if stored is None else stored, key=earlier.__contains__):
         methods += [method] if method in fixes.offered(methods) else []
+    st.session_state["methods-before"] = methods
     ui.bound(
         st.pills,
         "Methods",
         "methods",
         methods,
-        options=fixes.offered(methods),
+        options=fixes.offered(),
         selection_mode="multi",
         format_func=lambda name: METHODS[name].title,
-        help="Methods combine. Those that do not work with the model, or with the ones chosen, are not offered.",
+        help="These work with the model. They combine; where two cannot, the newer choice replaces the other.",
     )
     if not methods:
         with top:
@@ -86,42 +90,44 @@ def try_methods() -> None:
                 "Switch on a method to see what it changes.", "Or see them all under All methods.", True
             )
         return
-    fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
-    with top:
-        fixes.change(methods)
-    outcome(fixes, methods, top.empty())
-    mitigated = fixes.mitigated(methods)
-    with st.container(horizontal=True):
-        blocks.download(mitigated.predictions, "mitigated-predictions", "Mitigated predictions")
-        if len(mitigated.by_fold):
-            blocks.download(mitigated.table, "thresholds-and-weights", "Thresholds and weights")
-    explained = [f"{METHODS[name].title}: {METHODS[name].explanation}" for name in methods]
-    blocks.note(*explained, *mitigated.notes)
+    outcome(methods, top.empty())
 
 
 @st.fragment
-def outcome(fixes: Fixes, methods: list[str], headline: st.delta_generator.DeltaGenerator) -> None:
-    change = fixes.change(methods)
-    found = change.at(controls.threshold(analysis, stops, shown))
-    with headline:
-        blocks.answer(found.answer(metric), steady=True)
-    blocks.tiles(change_tiles(found.summary))
-    blocks.chart(charts.before_and_after(found.groups), "before-after")
-    with st.container():
-        for sentence in found.warnings.values():
-            st.warning(ui.literal(sentence), icon=":material/warning:")
-        blocks.note("In brackets are 95% intervals of each change.", *found.notes)
-        if change.aimed_at not in (None, found.threshold) and st.button("Fit it again for this threshold"):
-            st.rerun()
-    with st.container(horizontal=True):
-        blocks.download(found.summary, "before-and-after", "Before and after")
-        blocks.download(found.groups, "by-group", "Each group's changes")
+def outcome(methods: list[str], headline: DeltaGenerator) -> None:
+    with st.container(horizontal=True, gap="medium"):
+        threshold = controls.threshold(analysis, stops, shown)
+        fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
+    with blocks.attempt():
+        with headline:
+            change = fixes.change(methods)
+            found = change.at(threshold)
+            blocks.answer(found.answer(metric), steady=True)
+        blocks.tiles(change_tiles(found.summary))
+        blocks.chart(charts.before_and_after(found.groups), "before-after")
+        with st.container():
+            for sentence in found.warnings.values():
+                st.warning(ui.literal(sentence), icon=":material/warning:")
+            if change.aimed_at not in (None, threshold) and st.button("Fit it again for this threshold"):
+                st.rerun()
+        mitigated = fixes.mitigated(methods)
+        with st.container(horizontal=True):
+            blocks.download(found.summary, "before-and-after", "Before and after")
+            blocks.download(found.groups, "by-group", "Each group's changes")
+            blocks.download(mitigated.predictions, "mitigated-predictions", "Mitigated predictions")
+            if len(mitigated.by_fold):
+                blocks.download(mitigated.table, "thresholds-and-weights", "Thresholds and weights")
+        explained = [f"{METHODS[name].title}: {METHODS[name].explanation}" for name in methods]
+        blocks.note(
+            *explained, "In brackets are 95% intervals of each change.", *found.notes, *mitigated.notes
+        )
 
 
 def all_methods() -> None:
     fixes = Fixes(analysis, by, categories, metric)
     methods = fixes.offered()
-    fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
+    with st.container(horizontal=True, gap="medium"):
+        fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
     with top:
         for done, method in enumerate(methods, 1):
             with st.spinner(f"{METHODS[method].title}: method {done} of {len(methods)}"):
@@ -154,12 +160,17 @@ def several_tables() -> None:
         name: ui.analysis_of(name, Settings()) for name in ui.source_names() if name != analysis.source.name
     }
     tables = {name: other for name, other in opened.items() if other.source.holds_predictions}
-    names = ui.some_of(st.multiselect, "Compare with", "against", tables, tables)
+    usual = [name for name, other in tables.items() if not (analysis.is_study or other.source.is_streamed)]
+    logs = {analysis.source.name: log}
+    for name in ui.some_of(st.multiselect, "Compare with", "against", tables, usual):
+        with blocks.attempt():
+            logs[name] = tables[name].log
     with top:
-        if not names:
-            blocks.answer("Upload other models' predictions to compare them with these.", "Use the sidebar.")
+        if len(logs) == 1:
+            blocks.answer(
+                "Choose other models' predictions to compare with these.", "Upload them in the sidebar."
+            )
             return
-        logs = {analysis.source.name: log} | {name: tables[name].log for name in names}
         compared = side_by_side(logs, by, categories, age_bands=settings.age_bands)
         threshold = analysis.threshold.value
         told = [f"{name}: {change.at(threshold).answer(metric)}" for name, change in compared.changes.items()]

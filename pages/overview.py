@@ -44,7 +44,8 @@ def to_cost() -> None:
 blocks.say(analysis.run(summary, analysis.study) if analysis.is_study else analysis.log.notes[0])
 cards = [st.container(border=True) for _ in QUESTIONS]
 for card, question in zip(cards, QUESTIONS, strict=True):
-    card.subheader(question, anchor=False)
+    with card:
+        blocks.section(question)
 blocks.note(
     controls.audited(analysis), "Every figure is out of sample, and every interval counts people, not rows."
 )

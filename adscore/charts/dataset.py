@@ -15,7 +15,6 @@ from adscore.charts.style import (
     line,
     listing,
     rows_high,
-    scale,
     series_colours,
     text,
     texts,
@@ -41,7 +40,7 @@ def responses(distribution: pd.DataFrame) -> go.Figure:
     steps = [place / max(len(levels) - 1, 1) for place in range(len(levels))]
     traces = [
         bars(shares[level], level, colour, hovertemplate="%{x:.1%}")
-        for level, colour in zip(levels, sample_colorscale(scale(SEQUENTIAL), steps), strict=True)
+        for level, colour in zip(levels, sample_colorscale(list(SEQUENTIAL), steps), strict=True)
     ]
     layout = {"barmode": "stack", "xaxis": axis("Share of responses", ".0%")}
     return figure(traces, rows_high(len(slices), 24), yaxis=listing(slices), **layout)

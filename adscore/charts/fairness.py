@@ -21,7 +21,7 @@ from adscore.charts.style import (
     shade,
 )
 from adscore.fairness.verdicts import TOO_FEW, UNDEFINED, compared
-from adscore.fairness.wording import GAP_NAMES, METRIC_NAMES
+from adscore.fairness.wording import GAP_NAMES, METRIC_NAMES, who
 
 MOST_GAPS = 24
 
@@ -87,7 +87,10 @@ def _curves(curve: pd.DataFrame, group: str) -> list[dict[str, Any]]:
 
 def scanned_gaps(rows: pd.DataFrame) -> go.Figure:
     """A few rows of a scan: each group against everyone else."""
-    labels = [f"{row.group} · {row.slice} · {METRIC_NAMES[row.metric]}" for row in rows.itertuples()]
+    labels = [
+        f"{METRIC_NAMES[row.metric]} · {who(row.attribute, row.group)} · {row.slice}"
+        for row in rows.itertuples()
+    ]
     verdict = np.where(rows["flagged"], "beyond chance", "could be chance")
     traces = by_verdict(verdict, *(100 * rows[name] for name in ("gap", "gap_low", "gap_high")), "+.1f")
     layout = {"xaxis": axis("Gap to everyone else, points"), "yaxis": listing(labels), "shapes": [rule(0)]}

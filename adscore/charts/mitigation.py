@@ -19,7 +19,7 @@ from adscore.charts.style import (
 from adscore.fairness.wording import METRIC_NAMES
 
 MOST_GROUPS = 12
-NEAR = 0.05
+NEAR = 0.045
 """Points closer than this share of the plot share one label."""
 
 
@@ -65,19 +65,25 @@ def frontier(table: pd.DataFrame, metric: str) -> go.Figure:
         traces.append(
             {"type": "scatter", "mode": "markers+text", "name": name, "cliponaxis": False}
             | {"x": list(100 * rows["gap"]), "y": list(rows["accuracy"]), "customdata": texts(rows["title"])}
-            | {"text": [labels.get(row, "") for row in rows.index], "textposition": "bottom center"}
+            | {
+                "text": [labels.get(row, "") for row in rows.index],
+                "textposition": [
+                    "middle left" if gap > table["gap"].max() * 0.7 else "middle right" for gap in rows["gap"]
+                ],
+            }
             | {
                 "marker": {
                     "color": colour,
                     "symbol": symbols,
+                    "opacity": 1,
                     "size": [18 if s == "star" else 12 for s in symbols],
                 }
             }
             | {"hovertemplate": "%{customdata}: gap %{x:.1f}, accuracy %{y:.1%}<extra></extra>"}
         )
     widest, spread = 100 * table["gap"].max(), max(table["accuracy"].max() - table["accuracy"].min(), 0.01)
-    heights = [table["accuracy"].min() - 0.3 * spread, table["accuracy"].max() + 0.12 * spread]
-    across = axis(f"Widest {METRIC_NAMES[metric]} gap, points", range=[-0.14 * widest, 1.16 * widest])
+    heights = [table["accuracy"].min() - 0.2 * spread, table["accuracy"].max() + 0.2 * spread]
+    across = axis(f"Widest {METRIC_NAMES[metric]} gap, points", range=[-0.04 * widest, 1.06 * widest])
     return figure(traces, 250 + 20 * len(table), xaxis=across, yaxis=axis("Accuracy", ".1~%", range=heights))
 
 
@@ -109,7 +115,7 @@ def predictability(table: pd.DataFrame) -> go.Figure:
 def _shared_labels(table: pd.DataFrame) -> dict[object, str]:
     """A label for the first point of each cluster, which names all of its points."""
     places = table[["gap", "accuracy"]] / [
-        max(table["gap"].max(), 1e-9) * 3,
+        max(table["gap"].max(), 1e-9) * 4,
         max(table["accuracy"].max() - table["accuracy"].min(), 0.01) * 2,
     ]
     clusters: dict[object, list[str]] = {}

@@ -61,7 +61,7 @@ def gains(rows: pd.DataFrame, label: str, title: str) -> go.Figure:
         )
     ]
     layout = {
-        "xaxis": axis(title, "+.3~f"),
+        "xaxis": axis(title),
         "yaxis": listing(rows[label]),
         "shapes": [rule(0)],
         "showlegend": True,

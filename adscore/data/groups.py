@@ -13,6 +13,7 @@ UNKNOWN = "unknown"
 AGE_BANDS = (20.0, 40.0)
 MANY_VALUES = 10
 """A numeric attribute with more distinct values than this is cut into thirds."""
+THIRDS = ("low", "middle", "high")
 MAX_GROUPS = 1000
 MAX_ADS = 200_000
 JOINER = " × "
@@ -48,7 +49,7 @@ def cut_points(
 def band_names(name: str, cuts: Sequence[float]) -> list[str]:
     """The names of the bands that `cuts` make, lowest first."""
     if name != "age":
-        return ["low", "middle", "high"] if len(cuts) == 2 else ["low", "high"]
+        return list(THIRDS if len(cuts) == 2 else THIRDS[::2])
     inner = [f"{low + 1 if low.is_integer() else low:g}–{high:g}" for low, high in pairwise(cuts)]
     return [f"≤ {cuts[0]:g}", *inner, f"> {cuts[-1]:g}"]
 

@@ -24,6 +24,7 @@ MOST_RANKED = 10_000_000
 """The most rows that are held in memory for measures that need ranks."""
 _TEXT = (".csv", ".tsv", ".txt")
 _FILE_STEP = 2**40
+_TRIMMED = "CASE WHEN starts_with({0}, ' ') OR ends_with({0}, ' ') THEN NULLIF(trim({0}), '') ELSE {0} END"
 
 
 class FileLog(StreamedLog):
@@ -90,10 +91,7 @@ class FileLog(StreamedLog):
                 f"{file.name} must have the same columns as {self._files[0].name}: {listed(names)}."
             )
         order = range(len(own)) if own == wanted else [own.index(name) for name in wanted]
-        cells = ", ".join(
-            f"CASE WHEN starts_with(c{i}, ' ') OR ends_with(c{i}, ' ') THEN NULLIF(trim(c{i}), '') ELSE c{i} END AS d{place}"
-            for place, i in enumerate(order)
-        )
+        cells = ", ".join(f"{_TRIMMED.format(f'c{i}')} AS d{place}" for place, i in enumerate(order))
         self._execute(
             f"COPY (SELECT {cells} FROM read_csv($file, auto_detect = false, header = true, columns = $columns, "
             "delim = $delimiter, quote = '\"', escape = '\"', nullstr = $missing, strict_mode = true, "

@@ -88,4 +88,5 @@ def gap_map(table: pd.DataFrame, metric: str, attribute: str | None = None) -> p
         row=cells["attribute"] + ": " + cells["group"],
         column=cells["slice"].where(cells["within"] != ALL, "all ads"),
     )
-    return cells.sort_values(["within", "slice", "attribute", "group"])
+    step = cells["group"].str.extract(r"^(low|≤)|^(high|>)|^(unknown)").notna() @ [-1, 1, 2]
+    return cells.assign(step=step).sort_values(["within", "slice", "attribute", "step", "group"])

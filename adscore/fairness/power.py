@@ -22,7 +22,7 @@ def what_it_would_take(table: pd.DataFrame, band: float = BAND) -> pd.DataFrame:
 
     theirs = table[table["group"] == table["reference"]].drop_duplicates("slice").set_index("slice")["people"]
     gaps = compared(table[table["verdict"] == INCONCLUSIVE])
-    now = gaps["people"] + gaps["slice"].map(theirs)
+    now = gaps["people"] + theirs[gaps["slice"]].to_numpy()
     margin = np.maximum((gaps["gap"].abs() - band).abs(), 1e-9)
     growth = ((ndtri(0.975) + ndtri(POWER)) * gaps["gap_se"] / margin) ** 2
     detectable = (stdtrit(gaps["df"], 0.975) + stdtrit(gaps["df"], POWER)) * gaps["gap_se"]

@@ -7,6 +7,7 @@ value of the user's is ever part of a query's text.
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from adscore.data import values
 from adscore.data.columns import STABILITY, renamed, require, resolve
 from adscore.data.groups import cut_points, name_groups
 from adscore.data.predictions import NO_PERSON
-from adscore.data.scales import BFI_KEY, add_traits, click_rule, scale_of
+from adscore.data.scales import BFI_KEY, add_traits, answers, click_rule, read_ratings, scale_of
 from adscore.data.tables import count
 from adscore.errors import InputError
 from adscore.fairness.log import MEASURES, Key, Log, literal
@@ -60,7 +61,8 @@ class StreamedLog(Log):
         self.shifted = "raw_score" in self._sql
         self._sources = {role: [role] for role in self._mapping if role not in (*MEASURES, *self._sql)}
         for trait, parts in (*BFI_KEY.items(), ("neuroticism", [STABILITY])):
-            if trait not in self._sources and set(parts) <= set(self._mapping):
+            longer_questionnaire = "bfi_11" in self._mapping and STABILITY not in parts
+            if trait not in self._sources and set(parts) <= set(self._mapping) and not longer_questionnaire:
                 self._sources[trait] = list(parts)
         self.columns = [role for role in self._sources if role != STABILITY]
         self.notes = (*self._check(), *renamed(self._mapping), *notes)
@@ -94,13 +96,10 @@ class StreamedLog(Log):
         roles = self._sources[column]
         distinct = self._distinct(roles, self._from())
         if roles != [column]:
-            answers = {role: self._read(values.numbers, role, distinct) for role in roles}
-            cleaned = add_traits(pd.DataFrame(answers))[0][column]
+            given = {role: self._read(partial(answers, role), role, distinct) for role in roles}
+            cleaned = add_traits(pd.DataFrame(given))[0][column]
         else:
-            cells = distinct[0].to_pandas()
-            cleaned = (
-                values.ids(cells) if column == "ad" else values.attribute(cells, distinct["n"].to_numpy())
-            )
+            cleaned = self._read(partial(_described, column, distinct["n"].to_numpy()), column, distinct)
         cuts = cut_points(column, cleaned, age_bands)
         if cuts and column != "age":
             places = Lookup(_with_meaning(distinct, np.arange(len(distinct))))
@@ -137,7 +136,7 @@ class StreamedLog(Log):
             more = f"{self._sql['clicks']} > {self._sql['impressions']}"
             self._refuse("clicks", more, f"is more than the row's '{self._mapping['impressions']}'.")
         else:
-            ratings = self._read(values.numbers, "rating", self._distinct(["rating"], "FROM {source} AS s"))
+            ratings = self._read(read_ratings, "rating", self._distinct(["rating"], "FROM {source} AS s"))
             self.click_from = click_rule(ratings, scale_of(ratings.min(), ratings.max()))
             self._sql["rating"] = self._number("rating")
             self._sql["clicked"] = f"CAST({self._sql['rating']} >= {literal(self.click_from)} AS INTEGER)"
@@ -244,6 +243,10 @@ class StreamedLog(Log):
 
 
 _INFINITY = "CAST('inf' AS DOUBLE)"
+
+
+def _described(name: str, rows: np.ndarray, cells: pd.Series, column: str, file: str) -> pd.Series:
+    return values.described(name, cells, column, file, rows if cells.index.name != "row" else None)
 
 
 def _with_meaning(distinct: pa.Table, meaning: np.ndarray) -> pa.Table:

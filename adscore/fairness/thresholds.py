@@ -53,7 +53,7 @@ def choose_threshold(log: Log, threshold: float | None = None) -> Threshold:
         usual = {"logits": 0.0, "stars": stars}.get(kind, 0.5)
         lopsided = "" if kind == "decisions" else _lopsided(log, usual)
         if not lopsided:
-            return Threshold(usual, f"the default for {kind}")
+            return Threshold(usual, f"as is usual for {kind}")
         why = f"as {usual:g} would show almost {lopsided}"
     matched = score_showing(log, profile.clicks)
     return Threshold(matched, f"which shows as many rows as were clicked, {why}")

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from adscore.data.groups import JOINER
+from adscore.data.groups import JOINER, THIRDS
 from adscore.fairness.log import ALL
 from adscore.fairness.verdicts import BAND, INCONCLUSIVE, OUTSIDE, TOO_FEW, WITHIN, WORST_FIRST, compared
 
@@ -59,12 +59,13 @@ def span(low: float, high: float) -> str:
 def who(attribute: str, group: str) -> str:
     """A group by its attributes.
 
-    >>> who("gender × age", "F × ≤ 20")
-    'gender F and age ≤ 20'
+    >>> who("age × openness", "≤ 20 × low")
+    'age ≤ 20 and low openness'
     """
     names = attribute.split(JOINER)
     values = group.split(JOINER, len(names) - 1)
-    return " and ".join(f"{name} {value}" for name, value in zip(names, values, strict=False))
+    pairs = zip(names, values, strict=False)
+    return " and ".join(f"{value} {name}" if value in THIRDS else f"{name} {value}" for name, value in pairs)
 
 
 def gap_sentence(row: pd.Series, attribute: str, others: str) -> str:

@@ -63,7 +63,7 @@ class Parity:
     def __init__(self, rate: Rate, trusted: np.ndarray, options: Options, logit: np.ndarray) -> None:
         self.rate = rate
         self.start, trials = rate.exact(logit)
-        pull = options.strength * np.minimum.outer(trusted, trusted)
+        pull = np.minimum.outer(trusted, trusted)
         start = np.abs(_gaps(self.start))
         self.allowed = np.maximum(options.slack, start - pull * (start - options.slack))
         trials = trials * (trusted > 0)

@@ -85,27 +85,16 @@ class Mitigator:
 
     def _fit(self, train: Data, positions: np.ndarray, new: NewModel, record: Record) -> Scorer:
         """Every method but `thresholds`, on the responses at the given positions in the study."""
-        scope, strength = self._scope(train, positions), self.options.strength
-        if not strength:
-            return partial(score_with, new().fit(train))
+        scope = self._scope(train, positions)
         if not {"unaware", "debias_embeddings"} & set(self.methods):
             return self._train(train, scope, new, record)
         blind = fit_blinding(train, scope, self.methods, self.sources, record)
         blinded = self._train(blind(train), scope, new, record)
-        if strength == 1:
-            return lambda data: blinded(blind(data))
-        # A model would undo a feature that was only scaled down, so part strength mixes two models.
-        sighted = self._train(train, scope, new, Record(record.groups))
-
-        def mixed(data: Data) -> dict[str, np.ndarray]:
-            full, none = blinded(blind(data)), sighted(data)
-            return {name: strength * full[name] + (1 - strength) * none[name] for name in full}
-
-        return mixed
+        return lambda data: blinded(blind(data))
 
     def _train(self, train: Data, scope: Scope, new: NewModel, record: Record) -> Scorer:
         if "reweighing" in self.methods:
-            train = reweigh(train, scope, self.options.strength, record)
+            train = reweigh(train, scope, record)
         if "smote" in self.methods:
             train = oversample(train, scope, self.options, self.seed, record)
         model = new().fit(train)

@@ -30,6 +30,29 @@ class Mitigated:
         values = self.by_fold.groupby(["method", "group", "quantity"], sort=False)["value"]
         return values.agg(value="mean", lowest="min", highest="max").reset_index()
 
+    def at_strength(self, strength: float, plain: pd.DataFrame) -> "Mitigated":
+        """Each score that share of the way from the `plain` model's to the whole method's."""
+        if strength == 1:
+            return self
+        full = self.predictions
+        start = {
+            "score": plain["score"],
+            "raw_score": plain.get("raw_score", plain["score"]),
+            "stars": plain.get("stars"),
+        }
+        mixed = full.assign(
+            **{
+                name: own + strength * (full[name] - own)
+                for name, own in start.items()
+                if name in full and own is not None
+            }
+        )
+        cut, values = full.attrs.get("threshold", np.nan), self.by_fold["value"]
+        values = values.mask(self.by_fold["quantity"] == "threshold", cut + strength * (values - cut))
+        note = f"At strength {strength:g}, each score moves that share of the way from the plain model's."
+        mixed.attrs["notes"] = (*full.attrs["notes"], note)
+        return Mitigated(mixed, self.by_fold.assign(value=values), (*self.notes, note))
+
 
 class Record:
     """Collects values and notes, fold by fold. Set `fold` before each one."""

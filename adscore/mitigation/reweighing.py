@@ -10,15 +10,15 @@ from adscore.mitigation.scope import CLICKED, EITHER, UNCLICKED, Scope, note_few
 from adscore.models.data import Data
 
 
-def reweigh(train: Data, scope: Scope, strength: float, record: Record) -> Data:
-    """The training data with the weight P(group) P(label) / P(group, label), or part of the way to it."""
+def reweigh(train: Data, scope: Scope, record: Record) -> Data:
+    """The training data with the weight P(group) P(label) / P(group, label)."""
     has = usable(scope.heads, (CLICKED, UNCLICKED), "reweighing", record)
     note_few(has & (scope.heads[:, EITHER] < FEWEST_PEOPLE), "reweighing", record)
     if has.sum() < 2:
         record.note("reweighing", "changed nothing, as fewer than two groups could be compared")
     counts, weights = scope.counts[has], np.ones((scope.groups, 2))
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
-    weights[has] = 1 + strength * (expected / counts - 1)
+    weights[has] = expected / counts
     record.add("reweighing", "weight of a clicked row", weights[:, CLICKED])
     record.add("reweighing", "weight of an unclicked row", weights[:, UNCLICKED])
     weight = train.weight.copy()

@@ -80,7 +80,7 @@ def _shortfalls(scope: Scope, options: Options, record: Record) -> list[tuple[np
         note_few(has & (scope.heads[:, EITHER] < FEWEST_PEOPLE), "smote", record)
         cell = np.where(has[scope.group], scope.group * 2 + scope.clicked, -1)
     cells, sizes = np.unique(cell[cell >= 0], return_counts=True)
-    missing = np.round(options.strength * (sizes.max(initial=0) - sizes)).astype(int)
+    missing = sizes.max(initial=0) - sizes
     if len(cells) < 2:
         record.note("smote", "added nothing, as it needs both clicked and unclicked training rows")
     elif not missing.any():

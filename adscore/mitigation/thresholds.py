@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from adscore.data.groups import AGE_BANDS, as_list
-from adscore.data.predictions import load_predictions
 from adscore.errors import InputError
 from adscore.fairness.log import FrameLog
+from adscore.fairness.sources import open_log
 from adscore.fairness.thresholds import choose_threshold
 from adscore.mitigation.options import GOAL, Options
 from adscore.mitigation.record import Mitigated, Record
@@ -39,8 +39,13 @@ def group_thresholds(
     options = Options(strength, goal=goal)
     check_whole("folds", folds, 2)
     check_whole("seed", seed, 0)
-    table = load_predictions(predictions, columns)
-    log = FrameLog(table)
+    log = open_log(predictions, columns)
+    if not isinstance(log, FrameLog):
+        raise InputError(
+            f"Group thresholds need every row in memory, and {log.name} is streamed. "
+            "Use one file with all the rows of a sample of its people."
+        )
+    table = log.table
     groups, chosen = target_rows(log, as_list(by), as_list(categories), age_bands)
     cut = choose_threshold(log, threshold)
     score, person = table["score"].to_numpy(float), table["person"].cat.codes.to_numpy()
@@ -70,7 +75,7 @@ def group_thresholds(
     moved = score.copy()
     moved[rows] = shifted(score[rows], np.concatenate(found)[place], cut.value)
     result = table.assign(score=moved, raw_score=table.get("raw_score", table["score"]))
-    return record.result(result, ["thresholds"], cut.value, [str(cut)])
+    return record.result(result, ["thresholds"], cut.value, [str(cut)]).at_strength(strength, table)
 
 
 def fit_thresholds(
@@ -91,7 +96,7 @@ def _choose(
     reach: np.ndarray, heads: np.ndarray, stops: Stops, options: Options, record: Record
 ) -> np.ndarray:
     """Move every group's rate towards one level: that at which the number of ads shown stays the same."""
-    pull = options.strength * trust(heads, _NEEDS[options.goal], "thresholds", record)
+    pull = trust(heads, _NEEDS[options.goal], "thresholds", record)
     found, moving = np.full(len(heads), stops.threshold), pull > 0
     if moving.sum() > 1:
         rate, shown = _rate(reach[moving], options.goal)[:, 1:], reach[moving].sum(axis=1)[:, 1:]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from adscore.data.groups import JOINER, check_columns
-from adscore.errors import InputError
 from adscore.fairness.findings import findings, focus_of
 from adscore.fairness.log import FrameLog
 from adscore.mitigation.catalogue import METHODS, offered
@@ -52,27 +52,20 @@ class Fixes:
         )
 
     def mitigated(self, methods: Sequence[str]) -> Mitigated:
-        """Held-out predictions under some methods together."""
+        """Held-out predictions under some methods together. Changing the strength fits nothing again."""
         analysis, settings = self.analysis, self.analysis.settings
-        used = {"strength", *(option for method in methods for option in METHODS[method].options)}
+        used = {option for method in methods for option in METHODS[method].options}
         options = {name: value for name, value in vars(self.options).items() if name in used}
         options |= {"categories": self.categories, "age_bands": settings.age_bands}
         if "threshold" in used:
             options["threshold"] = analysis.threshold.value
         if analysis.is_study:
-            return analysis.run(
+            whole = analysis.run(
                 mitigate, analysis.study, sorted(methods), self.by, **options, **analysis.fitting
             )
-        if list(methods) != ["thresholds"]:
-            raise InputError(
-                "A predictions table can only be mitigated by thresholds; the others need a study."
-            )
-        if not isinstance(analysis.log, FrameLog):
-            raise InputError(
-                f"Mitigation needs every row in memory, and {analysis.log.name} is streamed. "
-                "Use one file with all the rows of a sample of its people."
-            )
-        return analysis.run(group_thresholds, analysis.log, self.by, seed=settings.seed, **options)
+        else:
+            whole = analysis.run(group_thresholds, analysis.log, self.by, seed=settings.seed, **options)
+        return analysis.run(whole.at_strength, self.options.strength, cast(FrameLog, analysis.log).table)
 
     def change(self, methods: Sequence[str]) -> Change:
         """The plain predictions against the mitigated ones."""

@@ -13,7 +13,7 @@ from adscore.data.study import Study
 from adscore.data.tables import Upload
 from adscore.errors import InputError
 from adscore.fairness.log import Log
-from adscore.fairness.sources import open_log
+from adscore.fairness.sources import is_streamed, open_log
 from adscore.workspace.memo import Memo
 
 DEMO = "demo"
@@ -49,6 +49,11 @@ class Source:
             return self.origin is not None and kind_of(self.origin, self.columns) == "predictions"
         except InputError:
             return False
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether it is too large to hold, and so slow to open."""
+        return isinstance(self.origin, Path) and is_streamed(self.origin)
 
     def preview(self, columns: Mapping[str, str]) -> list[Preview]:
         """The start of each of its tables."""

@@ -48,10 +48,8 @@ def tiles(figures: Iterable[tuple[str, str, str]]) -> None:
 
 
 def section(title: str, explanation: str = "") -> None:
-    """A heading of ours, and a line that may hold users' text."""
-    st.subheader(title, anchor=False)
-    if explanation:
-        note(explanation)
+    """A heading, and a line on what follows."""
+    st.html(f'<div class="section"><h3>{html.escape(title)}</h3><p>{html.escape(explanation)}</p></div>')
 
 
 def say(text: str) -> None:
@@ -87,7 +85,8 @@ def table(
         heading(column): st.column_config.NumberColumn(format=FORMATS[kind].printf)
         for column, kind in shown.kinds.items()
     }
-    st.dataframe(shown.frame, hide_index=True, column_config=config, placeholder="undefined")
+    height: Any = "content" if len(frame) <= 18 else "auto"
+    st.dataframe(shown.frame, height=height, hide_index=True, column_config=config, placeholder="undefined")
     download(frame, name)
 
 

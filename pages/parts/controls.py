@@ -52,6 +52,11 @@ def threshold(analysis: Analysis, stops: np.ndarray, shown: Sequence[float] | np
     )
 
 
+def in_points(gap: float) -> str:
+    """An allowed gap, as an option."""
+    return f"±{100 * gap:g} points"
+
+
 def audited(analysis: Analysis) -> str:
     """A sentence on whose predictions a page measures."""
     if not analysis.is_study:

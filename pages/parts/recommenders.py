@@ -10,6 +10,7 @@ from adscore.charts import models as charts
 from adscore.charts.delivery import calibration
 from adscore.charts.paper import CURVES, curves, gains
 from adscore.charts.tables import GAINS, STANDINGS
+from adscore.explore.traits import NEEDS_TRAITS
 from adscore.features.sources import FEATURE_GROUPS
 from adscore.models.catalogue import DEFAULT_MODEL, MODELS
 from adscore.models.gains import feature_gains, new_and_known, personality_gain
@@ -68,6 +69,9 @@ def features() -> None:
             with column:
                 blocks.chart(curves(points, curve), curve)
         blocks.table(b5.table, "personality-gain", formats=GAINS)
+    else:
+        with top:
+            blocks.answer(f"{analysis.study.name} has no personality scores.", NEEDS_TRAITS)
     blocks.section("What each feature group adds to the others")
     added = _measured(feature_gains, model, split)
     blocks.say(added.headline)

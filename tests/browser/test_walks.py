@@ -1,0 +1,105 @@
+"""The dashboard as three people use it."""
+
+import pandas as pd
+import pytest
+
+import adscore
+from adscore.fairness.wording import audit_answer
+from benchmarks.browser import dashboard, new_page
+
+THRESHOLD = "Show an ad from a score of"
+
+
+def test_a_presenter_with_five_minutes(arrive, address):
+    visitor = arrive(address, viewport={"width": 1920, "height": 1080}, color_scheme="dark").open()
+    assert "Yes, personality helps" in visitor.answer
+    assert "Synthetic data" in visitor.text
+    assert visitor.charts == 3
+
+    visitor.press("Audit this gap")
+    assert "served differently" in visitor.answer
+    assert "Consumer Electronics" in visitor.answer
+    before = visitor.answer
+    moved = visitor.slide(THRESHOLD, "ArrowLeft", 30).answer
+    assert moved != before
+    visitor.page.reload()
+    assert visitor.settled().answer == moved
+
+    assert "narrower" in visitor.press("See what closing the gap costs").answer
+    assert "when an ad is served" in visitor.text
+    full = visitor.answer
+    assert visitor.slide("Strength", "ArrowLeft", 10).answer != full
+    assert "Sports" in visitor.press("Sports & Outdoors by age").page.url
+
+    visitor.go("Personality").press("What if")
+    ads = visitor.page.locator(".js-plotly-plot").inner_html()
+    assert (
+        visitor.slide("Openness", "End")
+        .slide("Extraversion", "Home")
+        .page.locator(".js-plotly-plot")
+        .inner_html()
+        != ads
+    )
+
+
+def test_a_researcher_repeats_the_paper(arrive, address, tmp_path):
+    from adscore.data.load import write_study
+
+    study = adscore.demo_study(60, seed=3, ads=60)
+    folder = write_study(study, tmp_path / "study")
+    visitor = arrive(address).open("dataset").upload(*folder.glob("*.csv")).press("Looks right")
+    assert "60 people gave 3,600 ratings" in visitor.answer
+    assert visitor.go("Personality").charts == 2
+
+    loaded = adscore.load_study(list(folder.glob("*.csv")))
+    visitor.go("Model comparison").press("Feature selection (Inf-FS)").press("Supervised")
+    expected = adscore.compare(loaded, supervised=True)
+    assert expected.headline.split(". ")[1] in visitor.answer
+    with visitor.page.expect_download() as saved:
+        visitor.page.locator(".st-key-download-comparison").get_by_role("button").first.click()
+    assert pd.read_csv(saved.value.path())["gain"].tolist() == pytest.approx(expected.table["gain"].tolist())
+    assert "ranks best" in visitor.press("Person × ad leaderboard").answer
+    assert "popularity model's predictions" in visitor.press("Audit popularity").text
+
+
+def test_an_analyst_audits_a_log_through_to_a_report(arrive, address, browser, tmp_path, make_log):
+    log = make_log(300, men_scores=1.5)
+    saved = log.rename(columns={"person": "User ID", "clicked": "y_true", "score": "Model 2"}).drop(
+        columns="ad"
+    )
+    saved.to_csv(tmp_path / "März.csv", index=False, sep=";", decimal=",", encoding="utf-16")
+    visitor = arrive(address).open("fairness").upload(tmp_path / "März.csv")
+    assert "has no 'score' column" in visitor.text
+    visitor.choose("score", "Model 2").press("Looks right")
+    assert audit_answer(adscore.audit(log), "gender")[1] in visitor.answer
+
+    assert "out from chance" in visitor.go("Scan").answer
+    assert "narrower" in visitor.press("Fix").answer
+    assert len(pd.read_csv(visitor.download("Mitigated predictions").path())) == len(log)
+    visitor.go("Report").press("Write the report").download("Download the report").save_as(
+        tmp_path / "report.html"
+    )
+
+    offline = new_page(browser, offline=True)
+    offline.goto((tmp_path / "report.html").as_uri())
+    offline.locator("figure .scatterlayer .point").first.wait_for()
+    assert offline.locator("figure").count() == offline.locator(".js-plotly-plot").count() >= 4
+    assert "Model 2" in offline.locator("code").first.inner_text()
+
+
+@pytest.mark.parametrize("name", ["ads16-partial", "drug-use"])
+def test_real_studies_work_on_every_page(arrive, browser, reference, tmp_path, name):
+    with dashboard(tmp_path, reference / name) as address:
+        visitor = arrive(address).open()
+        for title in (
+            "Overview",
+            "Dataset",
+            "Personality",
+            "Model comparison",
+            "Fairness audit",
+            "Scan",
+            "Delivery",
+            "Mitigation",
+        ):
+            assert visitor.go(title).answer
+            assert visitor.charts

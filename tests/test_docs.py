@@ -1,0 +1,28 @@
+"""The manual's examples run: its Python blocks, and the `adscore COMMAND` lines of its bash blocks."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from adscore.cli import main
+from adscore.cli.arguments import COMMANDS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, block in re.findall(r"^```(python|bash)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language == "python":
+            exec(block, names)
+            continue
+        for words in (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines()):
+            if words[:1] == ["adscore"] and words[1:2] and words[1] in COMMANDS:
+                assert main(words[1:]) == int("--fail-outside-band" in words), words
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
