@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from adscore.data.study import Study
 from adscore.models.base import Model
@@ -75,13 +76,14 @@ def out_of_fold(
     """
     new = partial(new_model, model, seed, settings)
     columns: dict[str, np.ndarray] = {}
-    for fold in make_folds(Prepared(study, split, features, drop, embedding), folds, seed):
-        progress(fold.number / fold.count, f"Fitting {model}, fold {fold.number + 1} of {fold.count}")
-        scored = {**scorer(fold, new), "fold": np.full(len(fold.test), fold.number)}
-        for name, values in scored.items():
-            if name not in columns:
-                columns[name] = np.zeros(len(study.responses), values.dtype)
-            columns[name][fold.test_rows] = values
+    with threadpool_limits(1, "blas"):  # on matrices this small, more threads only wait for each other
+        for fold in make_folds(Prepared(study, split, features, drop, embedding), folds, seed):
+            progress(fold.number / fold.count, f"Fitting {model}, fold {fold.number + 1} of {fold.count}")
+            scored = {**scorer(fold, new), "fold": np.full(len(fold.test), fold.number)}
+            for name, values in scored.items():
+                if name not in columns:
+                    columns[name] = np.zeros(len(study.responses), values.dtype)
+                columns[name][fold.test_rows] = values
     progress(1.0, f"Fitted {model}")
     return predictions_table(study, columns)
 
@@ -100,13 +102,3 @@ def predictions_table(study: Study, columns: Mapping[str, np.ndarray]) -> pd.Dat
         table = table.drop(columns="stars", errors="ignore")
     people = study.people.set_index("person")[[*study.attributes, *study.traits]]
     return table.join(people.rename(columns={name: f"person_{name}" for name in table}), on="person")
-
-
-def honest_scores(new: NewModel, data: Data, folds: int = 3, seed: int = 0) -> np.ndarray:
-    """Each training response's probability from a model that did not see it, split as `data.split` says."""
-    fold_of = assign_folds(data, folds, seed)
-    scores = np.empty(len(data))
-    for number in range(fold_of.max() + 1):
-        held = fold_of == number
-        scores[held] = new().fit(data.take(~held)).probability(data.take(held))
-    return scores

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from adscore.data.load import load_people
 from adscore.data.study import Study
@@ -46,9 +47,10 @@ class Recommender:
         check_whole("seed", seed, 0)
         self._study, self._embedding, self._personas = study, embedding, Personas(study)
         everything = np.arange(len(study.responses))
-        data, self._encoder = Prepared(study, features=features, embedding=embedding).encode(everything)
-        train = data.take(everything)
-        self._model = new_model(model, seed, settings).fit(train)
+        with threadpool_limits(1, "blas"):
+            data, self._encoder = Prepared(study, features=features, embedding=embedding).encode(everything)
+            train = data.take(everything)
+            self._model = new_model(model, seed, settings).fit(train)
         rated = np.isfinite(train.rating).any()
         self._known_stars = Stars(train, self._model.probability(train)) if rated else None
         self._ads, self._typical = data.ads, train.people.values.mean(axis=0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from adscore import metrics
 from adscore.data.study import Study
@@ -137,8 +138,9 @@ def _test_table(
     settings: dict[str, float],
     features: tuple[str, ...],
 ) -> pd.DataFrame:
-    data, _ = Prepared(study, features=features, embedding=embedding).encode(np.flatnonzero(~is_test))
-    fitted = new_model(model, seed, settings).fit(data.take(~is_test))
+    with threadpool_limits(1, "blas"):
+        data, _ = Prepared(study, features=features, embedding=embedding).encode(np.flatnonzero(~is_test))
+        fitted = new_model(model, seed, settings).fit(data.take(~is_test))
     return study.responses[is_test].assign(score=fitted.probability(data.take(is_test)))
 
 

@@ -1,15 +1,13 @@
 import subprocess
 import sys
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import adscore
-from adscore.models.catalogue import new_model
-from adscore.models.crossval import honest_scores, make_folds, out_of_fold
+from adscore.models.crossval import make_folds, out_of_fold
 from adscore.models.data import Prepared
 
 
@@ -60,11 +58,6 @@ def test_seeds_choose_the_folds(study):
     same, again, other = (out_of_fold(study, "popularity", seed=seed, features=()) for seed in (1, 1, 2))
     assert same.equals(again)
     assert not same["fold"].equals(other["fold"])
-
-
-def test_honest_scores_are_out_of_fold(study):
-    scores = honest_scores(partial(new_model, "popularity"), Prepared(study).bare)
-    np.testing.assert_allclose(scores, out_of_fold(study, "popularity", folds=3)["score"])
 
 
 def test_an_attribute_cannot_overwrite_a_column(study):
