@@ -24,6 +24,8 @@ SECTIONS = {
 
 
 def main() -> None:
+    # An icon of our own, set first: Streamlit would fetch the page's icon from Google.
+    st.set_page_config(page_icon=PAGES / "parts" / "icon.svg", layout="wide")
     page = st.navigation(
         {
             section: [
@@ -34,7 +36,7 @@ def main() -> None:
         },
         expanded=True,
     )
-    st.set_page_config(f"{page.title} · adscore", layout="wide")
+    st.set_page_config(f"{page.title} · adscore")
     st.logo(PAGES / "parts" / "logo.svg")
     st.html(PAGES / "parts" / "style.css")
     ui.restore()

@@ -17,7 +17,7 @@ ADSCORE = (
     [os.environ["ADSCORE_COMMAND"]] if "ADSCORE_COMMAND" in os.environ else [sys.executable, "-m", "adscore"]
 )
 """The command under test: by default this checkout's, or another installation's."""
-PATIENCE = 180_000
+PATIENCE = 90_000
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """Generated predictions tables with a known truth, for the benchmarks and the tests."""
 
+from pathlib import Path
+
+import duckdb
 import numpy as np
 import pandas as pd
 
@@ -46,3 +49,17 @@ def simulated_log(
             "score": 1 / (1 + np.exp(-logit)),
         }
     )
+
+
+def write_large_log(path: Path, rows: int, people: int) -> Path:
+    """A log too large to build in memory, as Parquet or CSV by the path's ending, in no particular order."""
+    table = duckdb.sql(
+        f"""SELECT 'u' || p AS person, 'c' || hash(i, 1) % 20 AS category,
+                   ['F', 'M'][1 + (hash(p, 2) % 2)::INT] AS gender, (18 + hash(p, 3) % 50)::INT AS age,
+                   ['north', 'south', 'east', 'west'][1 + (hash(p, 4) % 4)::INT] AS region,
+                   (hash(i, 5) % 1000 < 1000 * score)::INT AS clicked, score
+            FROM (SELECT i, p, (hash(i, 6) % 700000 + hash(p, 7) % 300000) / 1e6 AS score
+                  FROM (SELECT i, hash(i) % {people} AS p FROM range({rows}) AS t(i)))"""
+    )
+    (table.write_parquet if path.suffix == ".parquet" else table.write_csv)(str(path))
+    return path

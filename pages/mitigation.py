@@ -135,7 +135,8 @@ def all_methods() -> None:
         result = fixes.trade_off(methods)
         blocks.answer(result.recommendation)
     blocks.section(
-        "Accuracy against the gap", "Up and to the left is better. A star marks the recommendation."
+        "Accuracy against the gap",
+        "Up and to the left is better. Blue methods are shown to help, and a star marks the recommendation.",
     )
     blocks.chart(charts.frontier(result.table, metric), "frontier")
     blocks.table(result.table, "trade-off", TRADE_OFF_COLUMNS, CHANGES)

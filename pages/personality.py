@@ -7,7 +7,7 @@ from adscore.charts import dataset as charts
 from adscore.charts.models import top_ads
 from adscore.charts.tables import GAINS
 from adscore.explore.correlations import trait_correlations, trait_scatter
-from adscore.explore.profile import persona_choices
+from adscore.explore.profile import person_row, persona_choices
 from adscore.explore.traits import NEEDS_TRAITS, item_agreement, trait_distributions, trait_percentiles
 from adscore.models.catalogue import DEFAULT_MODEL, MODELS
 from adscore.models.personas import trait_ranges
@@ -81,7 +81,7 @@ def what_if() -> None:
             who, own = {name: value for name, value in picked.items() if value != "(any)"}, {}
         else:
             who = ui.one_of(st.selectbox, "Person", "person", study.people["person"], width=150)
-            own = analysis.run(trait_percentiles, study, who).dropna().set_index("trait")["score"].to_dict()
+            own = person_row(study, who)[study.traits].dropna().to_dict()
         model = ui.one_of(st.selectbox, "Model", "ranker", MODELS, DEFAULT_MODEL, width=150)
     with st.spinner(f"Fitting {model}"):
         recommender = analysis.run(Recommender, study, model, settings.seed, embedding=settings.embedding)
@@ -90,7 +90,7 @@ def what_if() -> None:
 
 @st.fragment
 def ranking(recommender: Recommender, who: People, own: dict[str, float]) -> None:
-    left, right = st.columns([1, 3], gap="medium")
+    left, right = st.columns([1, 3], gap="medium") if study.traits else (st.container(), st.container())
     traits = {
         row.trait: left.slider(
             row.trait.capitalize(),

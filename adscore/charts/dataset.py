@@ -1,5 +1,7 @@
 """Charts of a study's people, responses and traits."""
 
+from typing import Any
+
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
@@ -72,7 +74,8 @@ def traits(distributions: TraitDistributions) -> go.Figure:
     """Each trait side by side: a histogram for everyone, or a box for each group."""
     summary = distributions.summary
     names, colours = summary["trait"].unique(), series_colours(summary["group"])
-    traces, layout = [], {}
+    traces: list[dict[str, Any]] = []
+    layout = {}
     for place, trait in enumerate(names):
         number = str(place + 1) if place else ""
         domain = [place / len(names) + 0.012, (place + 1) / len(names) - 0.012]

@@ -1,5 +1,7 @@
 """Charts of who gets which ads."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -67,12 +69,13 @@ def exposure(table: pd.DataFrame, level: str) -> go.Figure:
     return shares(rows, "name", "exposure_share", "click_share")
 
 
-def calibration(curves: pd.DataFrame, label: str = "group") -> go.Figure:
-    """Observed against predicted click rates, a curve for each group or model."""
+def calibration(curves: pd.DataFrame, label: str = "group", among: Iterable[str] = ()) -> go.Figure:
+    """Observed against predicted click rates, a curve for each group, or each model `among` all."""
     top = curves[["predicted", "observed"]].max(axis=None)
     traces = [line([0, top], [0, top], "perfect", BASELINE, "dot")]
-    for name, colour in series_colours(curves[label]).items():
-        rows = curves[curves[label] == name]
+    colours = series_colours([*among, *curves[label]])
+    for name, rows in curves.groupby(label, sort=False):
+        colour = colours[name]
         trace = line(rows["predicted"], rows["observed"], name, colour, mode="lines+markers")
         if "observed_low" in rows:
             trace["error_y"] = whiskers(rows["observed"], rows["observed_low"], rows["observed_high"], colour)

@@ -72,7 +72,7 @@ def _curves(curve: pd.DataFrame, group: str) -> list[dict[str, Any]]:
         x, gap, low, high = (
             points[["threshold", "gap", "gap_low", "gap_high"]].to_numpy() * [1, 100, 100, 100]
         ).T
-        area = {
+        area: dict[str, Any] = {
             "fill": "toself",
             "fillcolor": colour,
             "opacity": 0.2,
@@ -92,7 +92,7 @@ def scanned_gaps(rows: pd.DataFrame) -> go.Figure:
         for row in rows.itertuples()
     ]
     verdict = np.where(rows["flagged"], "beyond chance", "could be chance")
-    traces = by_verdict(verdict, *(100 * rows[name] for name in ("gap", "gap_low", "gap_high")), "+.1f")
+    traces = by_verdict(verdict, 100 * rows["gap"], 100 * rows["gap_low"], 100 * rows["gap_high"], "+.1f")
     layout = {"xaxis": axis("Gap to everyone else, points"), "yaxis": listing(labels), "shapes": [rule(0)]}
     return figure(traces, rows_high(len(rows), 36), showlegend=True, **layout)
 

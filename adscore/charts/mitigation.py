@@ -1,5 +1,6 @@
 """Charts of what a mitigation changes."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -14,12 +15,12 @@ from adscore.charts.style import (
     rows_high,
     rule,
     series_colours,
-    texts,
+    text,
 )
 from adscore.fairness.wording import METRIC_NAMES
 
 MOST_GROUPS = 12
-NEAR = 0.045
+NEAR = 0.04
 """Points closer than this share of the plot share one label."""
 
 
@@ -54,37 +55,42 @@ def before_and_after(groups: pd.DataFrame, metrics: tuple[str, ...] = ("tpr", "f
 
 
 def frontier(table: pd.DataFrame, metric: str) -> go.Figure:
-    """Accuracy against the gap. The line joins the methods that no other beats on both."""
-    table = table.dropna(subset=["gap", "accuracy"])
-    best = table[table["frontier"]].sort_values("gap")
-    traces = [line(100 * best["gap"], best["accuracy"], "frontier", BASELINE, "dot", hoverinfo="skip")]
-    labels = _shared_labels(table)
-    for helps, name, colour in ((True, "shown to help", SUBJECT), (False, "not shown to help", BASELINE)):
-        rows = table[table["helps"] == helps]
-        symbols = ["star" if chosen else "circle" for chosen in rows["recommended"]]
-        traces.append(
-            {"type": "scatter", "mode": "markers+text", "name": name, "cliponaxis": False}
-            | {"x": list(100 * rows["gap"]), "y": list(rows["accuracy"]), "customdata": texts(rows["title"])}
-            | {
-                "text": [labels.get(row, "") for row in rows.index],
-                "textposition": [
-                    "middle left" if gap > table["gap"].max() * 0.7 else "middle right" for gap in rows["gap"]
-                ],
-            }
-            | {
-                "marker": {
-                    "color": colour,
-                    "symbol": symbols,
-                    "opacity": 1,
-                    "size": [18 if s == "star" else 12 for s in symbols],
-                }
-            }
-            | {"hovertemplate": "%{customdata}: gap %{x:.1f}, accuracy %{y:.1%}<extra></extra>"}
+    """Accuracy against the gap: blue if shown to help. The line joins those that no other beats on both."""
+    table = table.dropna(subset=["gap", "accuracy"]).reset_index(drop=True)
+    best, labels = table[table["frontier"]].sort_values("gap"), _numbers(table)
+    traces = [
+        line(
+            100 * best["gap"],
+            best["accuracy"],
+            "frontier",
+            BASELINE,
+            "dot",
+            hoverinfo="skip",
+            legendrank=2000,
         )
-    widest, spread = 100 * table["gap"].max(), max(table["accuracy"].max() - table["accuracy"].min(), 0.01)
-    heights = [table["accuracy"].min() - 0.2 * spread, table["accuracy"].max() + 0.2 * spread]
-    across = axis(f"Widest {METRIC_NAMES[metric]} gap, points", range=[-0.04 * widest, 1.06 * widest])
-    return figure(traces, 250 + 20 * len(table), xaxis=across, yaxis=axis("Accuracy", ".1~%", range=heights))
+    ]
+    for row in table.itertuples():
+        shape = {"symbol": "star", "size": 18} if row.recommended else {"size": 11}
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "markers+text",
+                "name": text(f"{row.Index} {row.title}"),
+                "cliponaxis": False,
+            }
+            | {"x": [100 * row.gap], "y": [row.accuracy], "text": [labels.get(row.Index, "")]}
+            | {"marker": {"color": SUBJECT if row.helps else BASELINE, **shape}, "textposition": "top center"}
+            | {"hovertemplate": "gap %{x:.1f}, accuracy %{y:.1%}", "textfont": {"size": 13}}
+        )
+    spread = max(table["accuracy"].max() - table["accuracy"].min(), 0.01)
+    heights = [table["accuracy"].min() - 0.15 * spread, table["accuracy"].max() + 0.2 * spread]
+    layout = {
+        "xaxis": axis(f"Widest {METRIC_NAMES[metric]} gap, points", rangemode="tozero"),
+        "yaxis": axis("Accuracy", ".1~%", range=heights),
+        "legend": {"x": 1.02, "y": 1},
+        "margin": {"l": 8, "r": 8, "t": 12, "b": 8},
+    }
+    return figure(traces, 170 + 26 * len(table), **layout)
 
 
 def changes(summary: pd.DataFrame) -> go.Figure:
@@ -112,14 +118,12 @@ def predictability(table: pd.DataFrame) -> go.Figure:
     return figure([trace], rows_high(len(table), 36), **layout)
 
 
-def _shared_labels(table: pd.DataFrame) -> dict[object, str]:
-    """A label for the first point of each cluster, which names all of its points."""
-    places = table[["gap", "accuracy"]] / [
-        max(table["gap"].max(), 1e-9) * 4,
-        max(table["accuracy"].max() - table["accuracy"].min(), 0.01) * 2,
-    ]
-    clusters: dict[object, list[str]] = {}
-    for row, title in table["title"].items():
-        near = (first for first in clusters if (places.loc[first] - places.loc[row]).abs().max() < NEAR)
-        clusters.setdefault(next(near, row), []).append(title)
-    return {row: "<br>".join(texts(titles)) for row, titles in clusters.items()}
+def _numbers(table: pd.DataFrame) -> dict[int, str]:
+    """A label for the first point of each cluster, with the numbers of all of its points."""
+    spans = max(table["gap"].max(), 0.01), 2 * max(table["accuracy"].max() - table["accuracy"].min(), 0.01)
+    places = table[["gap", "accuracy"]].to_numpy() / spans
+    clusters: dict[int, list[str]] = {}
+    for row, place in enumerate(places):
+        near = (first for first in clusters if np.abs(places[first] - place).max() < NEAR)
+        clusters.setdefault(next(near, row), []).append(str(row))
+    return {row: ", ".join(numbers) for row, numbers in clusters.items()}

@@ -8,7 +8,6 @@ import plotly.graph_objects as go
 from adscore.charts.style import (
     BASELINE,
     SEQUENTIAL,
-    SERIES,
     SUBJECT,
     axis,
     bars,
@@ -27,10 +26,21 @@ from adscore.models.scoring import AUCS
 def aucs(table: pd.DataFrame, label: str) -> go.Figure:
     """Each row's pooled and within-person AUC, against chance."""
     traces = []
-    for (column, name), colour, shift in zip(AUCS.items(), SERIES, (-0.15, 0.15), strict=False):
+    for (column, name), symbol, shift in zip(
+        AUCS.items(), ("circle", "diamond-open"), (-0.15, 0.15), strict=True
+    ):
         rows = [row + shift for row in range(len(table))]
         traces.append(
-            dots(rows, table[column], table[f"{column}_low"], table[f"{column}_high"], name, colour, ".3f")
+            dots(
+                rows,
+                table[column],
+                table[f"{column}_low"],
+                table[f"{column}_high"],
+                name,
+                SUBJECT,
+                ".3f",
+                marker={"color": SUBJECT, "size": 10, "symbol": symbol},
+            )
         )
     layout = {
         "xaxis": axis("AUC; 0.5 is chance"),

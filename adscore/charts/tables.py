@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from adscore.fairness.wording import METRIC_NAMES
@@ -144,6 +145,9 @@ def readable(frame: pd.DataFrame, columns: Sequence[str] | None, formats: Mappin
         if values.dtype.kind == "f"
     }
     cells |= {column: cells[column] * FORMATS[kind].factor for column, kind in kinds.items()}
+    cells |= {
+        column: np.where(values, "yes", "no") for column, values in cells.items() if values.dtype == bool
+    }
     if "metric" in cells:
         cells["metric"] = [METRIC_NAMES.get(metric) or heading(metric) for metric in cells["metric"]]
     if "verdict" in cells and "reference" in frame:

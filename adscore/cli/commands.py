@@ -49,7 +49,7 @@ def predict(options: Namespace) -> None:
 
 
 def audit(options: Namespace) -> int:
-    analysis, only = _open(options), {}
+    analysis, only = _open(options), dict[str, list[str]]()
     for column, group in getattr(options, "only", ()):
         only[column] = [*only.get(column, []), group]
     given = _given(options, "by within threshold reference metrics band k age_bands")

@@ -20,7 +20,10 @@ def summary(study: Study) -> str:
     """The study in one sentence."""
     kind = "rating" if study.has_ratings else "response"
     rule = "were clicks" if study.click_from is None else f"count as clicks ({study.click_from:g} or more)"
-    people, responses = count(len(study.people), "person", "people"), count(len(study.responses), kind)
+    answered, responses = study.responses["person"].nunique(), count(len(study.responses), kind)
+    people = ("" if answered == len(study.people) else f"{answered:,} of ") + count(
+        len(study.people), "person", "people"
+    )
     ads, categories = (
         count(len(study.ads), "ad"),
         count(study.ads["category"].nunique(), "category", "categories"),

@@ -103,7 +103,7 @@ def share_of(sums: np.ndarray, axis: int) -> Estimate:
 
 def with_intervals(**estimates: Estimate) -> dict[str, np.ndarray]:
     """Flat columns `name`, `name_low` and `name_high` for shares, or for their `excess`."""
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, estimate in estimates.items():
         low, high = estimate.interval(limits=(-1 if name == "excess" else 0, 1))
         columns |= {name: estimate.value.ravel(), f"{name}_low": low.ravel(), f"{name}_high": high.ravel()}

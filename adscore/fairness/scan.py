@@ -85,16 +85,18 @@ def pooled_variance(counts: Counts, people: np.ndarray, metric: str) -> np.ndarr
     among thousands of slices some always are. So a gap must stand out against this variance too.
     """
     if metric == "average_odds":
-        return (sum(np.sqrt(pooled_variance(counts, people, rate)) for rate in ("tpr", "fpr")) / 2) ** 2
+        tpr, fpr = (pooled_variance(counts, people, rate) for rate in ("tpr", "fpr"))
+        return (np.sqrt(tpr) + np.sqrt(fpr)) ** 2 / 4
     hits, trials = RATES[metric](counts)
     whole = Rate(hits.sum(-2, keepdims=True), trials.sum(-2, keepdims=True))
     everyone, total, own = people.sum(-1, keepdims=True), whole.totals[1], trials.sum(-1)
     binomial = spread(*whole.totals)
     clustering = np.fmax(whole.jackknife.variance * total / binomial - 1, 0)
-    return sum(
+    inside, outside = (
         divide(binomial * (1 + clustering * divide(rows * everyone, heads * total)), rows)
         for rows, heads in ((own, people), (total - own, everyone - people))
     )
+    return inside + outside
 
 
 def _groupings(

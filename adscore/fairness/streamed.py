@@ -127,8 +127,9 @@ class StreamedLog(Log):
     def _read_outcomes(self) -> list[str]:
         """Work out the SQL for scores, labels and weights. Returns notes on how they are read."""
         notes = [] if "person" in self._mapping else [NO_PERSON]
-        for role in (role for role in ("score", "raw_score", "weight") if role in self._mapping):
-            self._sql[role] = self._number(role)
+        self._sql |= {
+            role: self._number(role) for role in ("score", "raw_score", "weight") if role in self._mapping
+        }
         if "clicked" in self._mapping:
             self._sql["clicked"] = self._decoded("clicked", values.labels)
         elif "clicks" in self._mapping:

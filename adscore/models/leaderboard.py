@@ -97,7 +97,10 @@ def _headline(best: pd.Series, split: str) -> str:
     verdict = "is not shown to differ from"
     if best["p"] < 0.05:
         verdict = "beats" if best["gain"] > 0 else "is worse than"
-    return f"{lead}. It {verdict} ad popularity ({gain_words(best)})."
+    allowing = (
+        ", allowing for the models tried" if best["p"] >= 0.05 and best["low"] * best["high"] > 0 else ""
+    )
+    return f"{lead}. It {verdict} ad popularity{allowing} ({gain_words(best)})."
 
 
 def _pooling_note(table: pd.DataFrame) -> list[str]:

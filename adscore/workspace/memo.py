@@ -14,7 +14,7 @@ class Memo:
     """Keeps the latest `size` results. Of two threads that want the same one, the second waits."""
 
     def __init__(self, size: int) -> None:
-        self._slot = lru_cache(size)(lambda _: (Lock(), []))
+        self._slot: Callable[[Hashable], tuple[Lock, list[Any]]] = lru_cache(size)(lambda _: (Lock(), []))
 
     def get(self, key: object, compute: Callable[[], T]) -> T:
         """The result stored under `key`, computed first if need be."""

@@ -1,6 +1,7 @@
 """The widgets that the fairness pages share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -67,7 +68,7 @@ def audited(analysis: Analysis) -> str:
     return f"These are the {tuned}{settings.model} model's predictions, with {settings.split} held out.{rule}"
 
 
-def surest_gap(analysis: Analysis) -> dict[str, object]:
+def surest_gap(analysis: Analysis) -> dict[str, Any]:
     """The settings that point the fairness pages at the scan's first finding."""
     from adscore.workspace.fixes import Fixes
 

@@ -43,8 +43,10 @@ def standings() -> None:
         blocks.chart(charts.aucs(board.table, "model"), "aucs")
     with right:
         blocks.section("Calibration")
-        blocks.chart(calibration(board.calibration, "model"), "calibration")
-    blocks.table(board.table, "leaderboard", STANDINGS)
+        blocks.chart(calibration(board.calibration, "model", MODELS), "calibration")
+    blocks.table(
+        board.table, "leaderboard", board.table.dropna(axis=1, how="all").filter(STANDINGS).columns.tolist()
+    )
     with st.container(horizontal=True):
         for model in board.table["model"]:
             blocks.link(f"Audit {model}", "fairness", model, model=model, **dict.fromkeys(ui.OF_MODEL))

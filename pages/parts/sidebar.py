@@ -12,10 +12,11 @@ from adscore.errors import InputError
 from adscore.explore.dataset import click_rules
 from adscore.features.sources import available_groups
 from adscore.features.text import EMBEDDINGS
+from adscore.media.annotate import annotate
 from adscore.models.catalogue import MODELS
 from adscore.models.splits import SPLITS
 from adscore.ui import literal
-from adscore.workspace.analysis import Settings
+from adscore.workspace.analysis import Analysis, Settings
 from adscore.workspace.source import DEMO
 from pages.parts import blocks
 
@@ -41,13 +42,26 @@ def choose() -> None:
                 key="files",
                 on_change=lambda: ui.take_uploads(st.session_state["files"]),
             )
-        with st.expander("Settings", icon=":material/settings:"):
-            settings = _general()
-            with suppress(InputError):
-                analysis = ui.analysis_of(name, settings)
-                if analysis.is_study:
-                    settings = _for_study(analysis.study, settings)
+        panel = st.expander("Settings", icon=":material/settings:")
+    with panel:
+        settings = _general()
+    with suppress(InputError), st.spinner("Reading the data"):
+        plain = ui.analysis_of(name, settings)
+        if plain.is_study:
+            _check_images(plain)
+            with panel:
+                settings = _for_study(plain.study, settings)
     ui.use(ui.analysis_of(name, settings))
+
+
+def _check_images(analysis: Analysis) -> None:
+    """Read the images if that is asked for; where it cannot be done, say why and go on without."""
+    if ui.setting("read_images") == "True":
+        try:
+            analysis.run(annotate, analysis.study)
+        except InputError as error:
+            st.warning(literal(error), icon=":material/info:")
+            ui.remember(read_images=None)
 
 
 def _label(name: str) -> str:

@@ -18,7 +18,7 @@ def check() -> bool:
         data = ui.analysis().data
     except InputError as error:
         st.error(literal(error), icon=":material/error:")
-        editor()
+        editor(expanded=True)
         return False
     if isinstance(data, Study) and data.synthetic:
         st.caption(
@@ -34,7 +34,7 @@ def check() -> bool:
     return True
 
 
-def editor(key: str = "top") -> None:
+def editor(key: str = "top", expanded: bool = False) -> None:
     """The start of each table, and a choice of column for each role."""
     analysis = ui.analysis()
     chosen = analysis.settings.columns
@@ -50,7 +50,7 @@ def editor(key: str = "top") -> None:
     found = {role: column for table in tables for role, column in table.mapping.items()}
     options = [NO_COLUMN, *dict.fromkeys(column for table in tables for column in table.rows)]
     roles = PREDICTION_ROLES if tables[0].kind == "predictions" else (*STUDY_ROLES, "score")
-    with st.expander("Change which column is which"), st.container(horizontal=True):
+    with st.expander("Change which column is which", expanded), st.container(horizontal=True):
         for role in roles:
             name = f"role-{key}-{role}"
             st.session_state[name] = found.get(role) if found.get(role) in options else NO_COLUMN

@@ -1,0 +1,131 @@
+"""The audit and the scan, beside Aequitas, Fairlearn and bare DuckDB. Nothing is kept between calls."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+from fairlearn import metrics as fairlearn
+from sklearn.metrics import accuracy_score, precision_score
+
+import adscore
+from benchmarks.harness import Row, in_process, timed
+from benchmarks.logs import simulated_log, write_large_log
+from benchmarks.peers import environment
+
+RESAMPLES, RESAMPLES_RUN = 1000, 50
+PEER_METRICS = {
+    "selection_rate": fairlearn.selection_rate,
+    "tpr": fairlearn.true_positive_rate,
+    "fpr": fairlearn.false_positive_rate,
+    "precision": precision_score,
+    "accuracy": accuracy_score,
+}
+AEQUITAS = """
+import json, statistics, time, pandas as pd
+from aequitas.bias import Bias
+from aequitas.group import Group
+log, times = pd.read_parquet({path!r}), []
+for _ in range(5):
+    start = time.perf_counter()
+    table = pd.DataFrame({{"score": (log.score >= 0.5).astype(int), "label_value": log.clicked,
+                          "group": log.gender + " × " + log.region}})
+    counts, _ = Group().get_crosstabs(table)
+    Bias().get_disparity_major_group(counts, original_df=table, check_significance=False)
+    times.append(time.perf_counter() - start)
+print(json.dumps([statistics.median(times), dict(zip(counts.attribute_value, counts.tpr))]))
+"""
+
+
+def tprs(table: pd.DataFrame) -> pd.Series:
+    return table[table["metric"] == "tpr"].set_index("group")["value"].sort_index()
+
+
+def metric_frame(log: pd.DataFrame, by: list[str], **options: object) -> fairlearn.MetricFrame:
+    shown = (log["score"] >= 0.5).astype(int)
+    return fairlearn.MetricFrame(
+        metrics=PEER_METRICS, y_true=log["clicked"], y_pred=shown, sensitive_features=log[by], **options
+    )
+
+
+def against(work: str, seconds: float, peer: str, peer_seconds: float, times: int, **more: object) -> Row:
+    return Row(
+        work, seconds, peer, peer_seconds, f"{times:,}× faster", peer_seconds >= times * seconds, **more
+    )
+
+
+def million_rows(folder: Path) -> Iterator[Row]:
+    by, python = ["gender", "region"], environment("aequitas", ["aequitas", "pyarrow", "setuptools<80"])
+    for people in (3_333, 100_000):
+        log, path = simulated_log(people, 1_000_000 // people), str(folder / "million.parquet")
+        log.to_parquet(path)
+        seconds, ours = timed(lambda log=log: adscore.audit(log, by), 5)
+        printed, their_peak = in_process(AEQUITAS.format(path=path), python)
+        peer_seconds, theirs = json.loads(printed.splitlines()[-1])
+        assert np.allclose(tprs(ours), pd.Series(theirs).sort_index())
+        _, peak = in_process(f"import adscore, pandas; adscore.audit(pandas.read_parquet({path!r}), {by})")
+        work = f"Audit of 1M rows of {people:,} people, by two text columns"
+        note = f"Aequitas gives no intervals, and peaks at {their_peak:,.0f} MB"
+        yield against(work, seconds, "Aequitas", peer_seconds, 2, peak_mb=peak, note=note)
+    peer_seconds, frame = timed(lambda: metric_frame(log, by), 1)
+    assert np.allclose(tprs(ours), frame.by_group["tpr"].sort_index())
+    yield against("The same", seconds, "Fairlearn", peer_seconds, 150, note="Fairlearn without intervals")
+    seconds, _ = timed(lambda: adscore.scan(log))
+    yield Row("Scan of those 1M rows", seconds, goal="10 s", met=seconds < 10)
+
+
+def small_table(folder: Path) -> Iterator[Row]:
+    log = simulated_log(125, 60).head(7200)
+    seconds, ours = timed(lambda: adscore.audit(log), 9)
+    intervals = {"n_boot": RESAMPLES_RUN, "ci_quantiles": [0.025, 0.975], "random_state": 0}
+    peer_seconds, frame = timed(lambda: metric_frame(log, ["gender"], **intervals), 1)
+    assert np.allclose(tprs(ours), frame.by_group["tpr"])
+    note = f"{RESAMPLES:,} resamples, extrapolated from {RESAMPLES_RUN}"
+    peer_seconds *= RESAMPLES / RESAMPLES_RUN
+    yield against("Audit of 7,200 rows, with intervals", seconds, "Fairlearn", peer_seconds, 5000, note=note)
+
+    log.to_csv(folder / "small.csv", index=False)
+    floor, whole = (
+        timed(
+            lambda words=words: subprocess.run([sys.executable, *words], capture_output=True, check=True), 11
+        )[0]
+        for words in (["-c", "import pandas"], ["-m", "adscore", "audit", folder / "small.csv"])
+    )
+    yield Row(
+        "`adscore audit` on them, whole process",
+        whole,
+        "`import pandas`",
+        floor,
+        "within 2.5×",
+        whole <= 2.5 * floor,
+    )
+
+
+def parquet(folder: Path) -> Iterator[Row]:
+    for people in (1_000, 30_000, 1_000_000):
+        path = write_large_log(folder / "large.parquet", 10_000_000, people)
+        query = (
+            f"SELECT person, gender, clicked, score >= 0.5 AS shown, COUNT(*) AS n FROM '{path}' GROUP BY ALL"
+        )
+        floor, counts = timed(lambda query=query: duckdb.connect().sql(query).to_arrow_table(), 5)
+        seconds, ours = timed(lambda path=path: adscore.audit(path), 5)
+        wanted = counts.to_pandas().query("clicked == 1").groupby(["gender", "shown"])["n"].sum().unstack()
+        assert np.allclose(tprs(ours), wanted[True] / wanted.sum(axis=1))
+        work = f"Audit of 10M Parquet rows of {people:,} people"
+        yield Row(work, seconds, "bare GROUP BY", floor, "within 1.5×", seconds <= 1.5 * floor)
+
+
+def run() -> Iterator[Row]:
+    predictions = adscore.predict(adscore.demo_study(), "logistic")
+    seconds, scanned = timed(lambda: adscore.scan(predictions))
+    yield Row(
+        "Scan of the demo", seconds, goal="2 s", met=seconds < 2, note=f"{scanned['tested'].sum():,} tests"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (small_table, parquet, million_rows):
+            yield from part(Path(folder))

@@ -1,0 +1,157 @@
+"""The dashboard in a real browser, beside the least that Streamlit can do."""
+
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page
+
+from benchmarks.browser import CHROMIUM, chromium, dashboard, new_page, server, settle
+from benchmarks.harness import Row
+from benchmarks.logs import write_large_log
+
+FLOOR_APP = """
+import plotly.graph_objects as go, streamlit as st
+st.title("Floor")
+@st.fragment
+def chart():
+    value = st.slider("Value", 0, 100, 50)
+    st.plotly_chart(go.Figure(go.Bar(y=[(value * i) % 17 for i in range(10)])), key="chart")
+chart()
+"""
+# From the next key press or click to the frame after the last change to a chart, an answer or the run state.
+STOPWATCH = """() => {
+    const app = document.querySelector('[data-testid=stApp]');
+    window.stopped = new Promise(done => {
+        let start, last, ran;
+        const begin = () => { start ??= performance.now(); };
+        for (const kind of ['keydown', 'pointerdown']) addEventListener(kind, begin, {capture: true, once: true});
+        const watcher = new MutationObserver(changes => {
+            const state = changes.some(change => change.attributeName == 'data-test-script-state');
+            ran ||= state;
+            if (state || changes.some(change => change.target.closest?.('.js-plotly-plot, .answer')))
+                requestAnimationFrame(() => { last = performance.now(); });
+        });
+        watcher.observe(app, {subtree: true, childList: true, attributes: true});
+        const timer = setInterval(() => {
+            if (ran && app.dataset.testScriptState == 'notRunning' && performance.now() - last > 400) {
+                clearInterval(timer); watcher.disconnect(); done((last - start) / 1000);
+            }
+        }, 50);
+    });
+}"""
+THRESHOLD = "Show an ad from a score of"
+SLIDERS = {
+    "Audit threshold": ("fairness", THRESHOLD, "ArrowLeft"),
+    "Mitigation threshold": ("mitigation", THRESHOLD, "ArrowLeft"),
+    "Mitigation strength": ("mitigation", "Strength", "ArrowLeft"),
+    "A trait": ("personality?personality=What+if", "Openness", "ArrowRight"),
+    "Delivery's k": ("delivery", "Ads shown to each person (k)", "ArrowRight"),
+}
+PAGES = ("", "dataset", "personality", "comparison", "fairness", "scan", "delivery", "mitigation")
+METHODS = ("SMOTE", "Reweighing", "Group thresholds", "Equalized odds", "Predictive parity")
+METHODS += ("Pairwise regulariser", "Debiased embeddings", "Unaware")
+PRESSES, LAUNCHES = 15, 3
+LARGE = (10_000_000, 100_000_000)
+
+
+def repaint(page: Page, act: Callable[[], None]) -> float:
+    page.evaluate(STOPWATCH)
+    act()
+    return page.evaluate("window.stopped")
+
+
+def slider(browser: Browser, url: str, label: str, key: str) -> float:
+    """The median over presses that each reach a value not seen before."""
+    with new_page(browser) as page:
+        page.goto(url)
+        settle(page)
+        page.get_by_role("slider", name=label).focus()
+        return statistics.median(repaint(page, lambda: page.keyboard.press(key)) for _ in range(PRESSES))
+
+
+def first_chart(page: Page, url: str) -> None:
+    page.goto(url)
+    page.locator(".js-plotly-plot .main-svg").first.wait_for()
+
+
+def launch(browser: Browser, start: Callable[[], object], path: str = "") -> float:
+    """From starting the server to the first chart, in a browser that is open but has nothing cached."""
+    with new_page(browser) as page:
+        began = time.perf_counter()
+        with start() as address:
+            first_chart(page, f"{address}/{path}")
+            return time.perf_counter() - began
+
+
+def first_visits(browser: Browser, folder: Path) -> Iterator[Row]:
+    for path in PAGES[1:]:
+        with dashboard(folder) as address, new_page(browser) as page:
+            page.goto(address)
+            settle(page)
+            link = page.get_by_test_id("stSidebarNav").locator(f"a[href$='{path}']")
+            seconds = repaint(page, link.click)
+        cold = launch(browser, lambda: dashboard(folder), path)
+        note = f"{cold:.1f} s from launch if it is opened first"
+        yield Row(
+            f"First visit to {path}, from the overview", seconds, goal="3 s", met=seconds <= 3, note=note
+        )
+
+
+def toggles(browser: Browser, address: str) -> Iterator[Row]:
+    first, again = {}, []
+    with new_page(browser) as page:
+        page.goto(f"{address}/mitigation?category=Consumer+Electronics&methods=")
+        settle(page)
+        for method in METHODS:
+            pill = page.get_by_role("button", name=method, exact=True)
+            first[method] = repaint(page, pill.click)
+            repaint(page, pill.click)
+            again.append(repaint(page, pill.click))
+            repaint(page, pill.click)
+    slowest, repeated = max(first, key=first.get), statistics.median(again)
+    note = f"{slowest}; the median is {statistics.median(first.values()):.1f} s"
+    yield Row(
+        "Slowest first toggle of a method", first[slowest], goal="3 s", met=first[slowest] <= 3, note=note
+    )
+    yield Row("A repeated toggle", repeated, goal="300 ms", met=repeated <= 0.3)
+
+
+def run() -> Iterator[Row]:
+    if not CHROMIUM:
+        raise SystemExit("The pages benchmark needs chromium on PATH, or a browser named in ADSCORE_BROWSER.")
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        folder = Path(scratch)
+        (folder / "floor.py").write_text(FLOOR_APP)
+        options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
+
+        def floor_server():
+            return server(
+                [sys.executable, "-m", "streamlit", "run", "floor.py", *options], folder, "--server.port"
+            )
+
+        def beside_floor(work: str, seconds: float, floor: float) -> Row:
+            return Row(work, seconds, "a one-chart app", floor, "within 1.5×", seconds <= 1.5 * floor)
+
+        with floor_server() as address:
+            floor = slider(browser, address, "Value", "ArrowLeft")
+        with dashboard(folder) as address:
+            for work, (path, label, key) in SLIDERS.items():
+                yield beside_floor(
+                    f"{work}, 36,000 rows", slider(browser, f"{address}/{path}", label, key), floor
+                )
+            yield from toggles(browser, address)
+        for rows in LARGE:
+            with dashboard(folder, write_large_log(folder / "log.parquet", rows, rows // 20)) as address:
+                seconds = slider(browser, f"{address}/fairness", THRESHOLD, "ArrowLeft")
+                yield beside_floor(f"Audit threshold, {rows // 10**6}M rows", seconds, floor)
+
+        ours, floor = (
+            statistics.median(launch(browser, start) for _ in range(LAUNCHES))
+            for start in (lambda: dashboard(folder), floor_server)
+        )
+        yield beside_floor("Launch to the first chart", ours, floor)
+        yield from first_visits(browser, folder)
