@@ -11,6 +11,12 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
+# A child's peak starts at its parent's size, so a small go-between starts it.
+_PROBE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -39,12 +45,15 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
 
 def in_process(code: str, python: str | Path = sys.executable) -> tuple[str, float]:
     """Run Python code in a new process: what it printed, and its peak memory in MB."""
-    with subprocess.Popen([python, "-c", code], stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"The measured process failed:\n{code}")
-    return printed, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    done = subprocess.run(
+        [sys.executable, "-c", _PROBE, python, "-c", code],
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd=ROOT,
+        check=True,
+    )
+    printed, _, peak = done.stdout.rstrip().rpartition("\n")
+    return printed, int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def reference_data() -> Path | None:

@@ -11,7 +11,7 @@ from adscore.data.study import Study, split_list
 from adscore.explore.dataset import group_counts, response_distribution, response_matrix, summary
 from adscore.explore.gallery import ORDERS, ad_statistics, filter_ads
 from adscore.explore.profile import person_profile
-from adscore.media.annotate import annotate, available, unread
+from adscore.media.annotate import available, unread
 from pages.parts import blocks, upload
 
 ADS_SHOWN = 12
@@ -89,13 +89,8 @@ def card(study: Study, ad: dict[str, Any]) -> None:
 def offer_reading(study: Study) -> None:
     waiting = analysis.run(unread, study)
     if waiting and not analysis.settings.read_images:
-        if st.button(
-            f"Read the text, labels and faces in {waiting:,} images", icon=":material/image_search:"
-        ):
-            with blocks.attempt():
-                analysis.run(annotate, study)
-                ui.remember(read_images=True)
-                st.rerun()
+        label = f"Read the text, labels and faces in {waiting:,} images"
+        st.button(label, on_click=lambda: ui.remember(read_images=True), icon=":material/image_search:")
         blocks.note(
             "This runs on this machine, once for each image. The labels are a model's."
             if available()

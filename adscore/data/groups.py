@@ -1,7 +1,7 @@
 """How an attribute's values become the groups that are compared."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,8 @@ def band_names(name: str, cuts: Sequence[float]) -> list[str]:
 def name_groups(name: str, values: pd.Series, cuts: Sequence[float] | None) -> pd.Categorical:
     """Each value's group, with `unknown` last. Groups that nobody is in are left out."""
     if cuts is None:
-        codes, distinct = pd.factorize(values, sort=True)
+        values = values.astype("category")
+        codes, distinct = values.cat.codes.to_numpy(), values.cat.categories
         names = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in distinct]
     else:
         numbers = values.to_numpy(float, na_value=np.nan)
@@ -65,8 +66,15 @@ def name_groups(name: str, values: pd.Series, cuts: Sequence[float] | None) -> p
         names = band_names(name, cuts)
     order = [*dict.fromkeys(group for group in names if group.lower() != UNKNOWN), UNKNOWN]
     place = {group: index for index, group in enumerate(order)}
-    codes = np.array([place.get(group, len(order) - 1) for group in [*names, UNKNOWN]])[codes]
-    return _present(codes, order, name)
+    places = np.array([place.get(group, len(order) - 1) for group in [*names, UNKNOWN]])
+    seen, used = np.zeros(len(places), bool), np.zeros(len(order), bool)
+    seen[codes] = True
+    used[places[seen]] = True
+    _check_count(int(used.sum()), name)
+    renumbered = (np.cumsum(used) - 1).astype(np.min_scalar_type(-len(order) - 1))
+    return pd.Categorical.from_codes(
+        renumbered[places].take(codes), list(compress(order, used)), validate=False
+    )
 
 
 def intersect(parts: Sequence[pd.Categorical], name: str) -> pd.Categorical:
@@ -115,13 +123,6 @@ def check_columns(names: Sequence[str], available: Sequence[str]) -> None:
     for name in names:
         if name not in available:
             raise InputError(f"There is no column '{name}' to group by. Available: {choices}.")
-
-
-def _present(codes: np.ndarray, names: list[str], column: str) -> pd.Categorical:
-    used = np.bincount(codes, minlength=len(names)) > 0
-    _check_count(int(used.sum()), column)
-    kept = [name for name, keep in zip(names, used, strict=True) if keep]
-    return pd.Categorical.from_codes((np.cumsum(used) - 1)[codes], kept, validate=False)
 
 
 def _check_count(count: int, name: str) -> None:

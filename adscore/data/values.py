@@ -206,7 +206,9 @@ def _one_spelling(texts: pd.Series, codes: np.ndarray, rows: np.ndarray | None =
 def _categorical(texts: pd.Series, codes: np.ndarray, like: pd.Series) -> pd.Series:
     places, kept = pd.factorize(texts, sort=True)
     small = np.append(places, -1).astype(np.min_scalar_type(-len(kept) - 2))
-    return pd.Series(pd.Categorical.from_codes(small[codes], kept, validate=False), like.index, copy=False)
+    return pd.Series(
+        pd.Categorical.from_codes(small.take(codes), kept, validate=False), like.index, copy=False
+    )
 
 
 def _narrow(values: np.ndarray, like: pd.Series) -> pd.Series:

@@ -32,7 +32,13 @@ class FileLog(StreamedLog):
 
     HASH = "CAST(hash({}) >> 1 AS BIGINT)"
 
-    def __init__(self, path: Path, columns: Mapping[str, str] | None = None, delimiter: str = ",") -> None:
+    def __init__(
+        self,
+        path: Path,
+        columns: Mapping[str, str] | None = None,
+        delimiter: str = ",",
+        click_from: float | None = None,
+    ) -> None:
         self.name = path.name
         self._files = log_files(path)
         self._scratch = TemporaryDirectory(prefix="adscore-")
@@ -53,8 +59,9 @@ class FileLog(StreamedLog):
         positions = ", ".join(f"c{index}" for index in range(len(schema)))
         place = f"CAST(file_index AS BIGINT) * {_FILE_STEP} + file_row_number"
         self._source = f"(SELECT {positions}, {place} AS place FROM {self._reader} AS t({positions}))"
-        numeric = [pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in schema.types]
-        super().__init__(path.name, names if self._is_text else schema.names, numeric, columns)
+        super().__init__(
+            path.name, names if self._is_text else schema.names, schema.types, columns, click_from
+        )
 
     @property
     def _reader(self) -> str:

@@ -50,6 +50,8 @@ class Profile:
     rows: float
     """The lines, each counted by its weight."""
     clicks: float
+    from_half: float
+    """The rows that score 0.5 or more."""
     lowest: float
     highest: float
     fractional: bool
@@ -61,6 +63,8 @@ class Log(ABC):
 
     name: str
     notes: tuple[str, ...]
+    people: int
+    """About how many there are: good enough to choose how to count them."""
     columns: list[str]
     """The columns that rows can be grouped by."""
     click_from: float | None = None
@@ -96,16 +100,11 @@ class Log(ABC):
     def profile(self) -> Profile:
         """Totals over all rows."""
         found = self.query(
-            "SELECT COUNT(*) AS lines, SUM(weight) AS n, SUM(clicked * weight) AS clicks, MIN(score) AS low, "
-            "MAX(score) AS high, MAX(CASE WHEN score > 0 AND score < 1 THEN 1 ELSE 0 END) AS fraction FROM log"
+            "SELECT COUNT(*) AS lines, SUM(weight) AS n, "
+            "SUM(clicked * weight) AS clicks, SUM(CASE WHEN score >= 0.5 THEN weight ELSE 0 END) AS half, "
+            "MIN(score) AS low, MAX(score) AS high, BOOL_OR(score > 0 AND score < 1) AS fraction FROM log"
         )
-        lines, n, clicks, low, high, fraction = (float(values[0]) for values in found.values())
-        return Profile(int(lines), n, clicks, low, high, fraction > 0)
-
-    @cached_property
-    def people(self) -> int:
-        """The number of distinct people."""
-        return int(self.query("SELECT COUNT(DISTINCT person) AS people FROM log")["people"][0])
+        return Profile(*(values.tolist()[0] for values in found.values()))
 
     def rows(
         self,
@@ -153,8 +152,10 @@ class FrameLog(Log):
         self.shifted = "raw_score" in table
         self.columns = [column for column in table if column not in MEASURES]
         score = table["score"].to_numpy(float)
+        person = table["person"].astype("category").cat
+        self.people = len(person.categories)
         self._measures = {
-            "person": pd.factorize(table["person"], sort=True)[0],
+            "person": person.codes.to_numpy(np.int64),
             "clicked": table["clicked"].to_numpy(np.int8),
             "score": score,
             "raw_score": table["raw_score"].to_numpy(float) if "raw_score" in table else score,

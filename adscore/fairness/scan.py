@@ -16,15 +16,13 @@ from adscore.fairness.log import ALL, Log
 from adscore.fairness.rates import COUNT_METRICS, RATES, Counts, Rate, measure, spread
 from adscore.fairness.rows import BUCKETS, MOST_UNITS
 from adscore.fairness.sources import open_log
-from adscore.fairness.tally import Grouped, tally
+from adscore.fairness.tally import MOST_LINES, Grouped, tally
 from adscore.fairness.thresholds import choose_threshold
 from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.progress import Progress, silent
 
 ALPHA = 0.05
 DRAWS = 1000
-MOST_LINES = 4_000_000
-"""One tally serves all attributes while it cannot be longer than this."""
 
 
 def scan(
@@ -129,7 +127,6 @@ def _views(
     age_bands: Sequence[float],
 ) -> Iterator[tuple[tuple[str, ...], str | None, Grouped]]:
     """Every grouping in every slicing, from as few passes over the log as keep the tally small."""
-    many = log.people > MOST_UNITS
     for slicing in (None, *slicings):
         waiting = [grouping for grouping in groupings if slicing not in grouping]
         while waiting:
@@ -137,9 +134,9 @@ def _views(
             for column in as_list([column for grouping in waiting for column in grouping]):
                 wider = as_list([*columns, column])
                 lines = 2 * BUCKETS * prod(len(log.key(name, age_bands).groups) for name in wider)
-                if min(lines, log.profile.rows) <= MOST_LINES or not many:
+                if min(lines, log.profile.lines) <= MOST_LINES or log.people <= MOST_UNITS:
                     columns = wider
-            counted = tally(log, columns, [threshold], age_bands=age_bands, many_people=many)
+            counted = tally(log, columns, [threshold], age_bands=age_bands)
             for grouping in [grouping for grouping in waiting if set(grouping) <= set(columns)]:
                 waiting.remove(grouping)
                 yield grouping, slicing, counted.grouped(grouping, slicing)

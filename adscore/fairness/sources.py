@@ -20,23 +20,25 @@ def open_log(
     *,
     keep: Sequence[str] | None = None,
     delimiter: str = ",",
+    click_from: float | None = None,
 ) -> Log:
     """Open a DataFrame, a file, a folder of files or a Spark DataFrame, once, for any number of audits.
 
     `columns` maps our names to the table's. `keep` names the only attributes that will be used.
-    `delimiter` is that of streamed CSV files; smaller files' is detected.
+    `delimiter` is that of streamed CSV files; smaller files' is detected. `click_from` is the lowest
+    rating that is a click.
     """
     if isinstance(source, Log):
         return source
     if type(source).__module__.startswith("pyspark.sql"):
         from adscore.fairness.spark import SparkLog
 
-        return SparkLog(source, columns)
+        return SparkLog(source, columns, click_from)
     if isinstance(source, str | PathLike) and is_streamed(Path(source)):
         from adscore.fairness.files import FileLog
 
-        return FileLog(Path(source), columns, delimiter)
-    return FrameLog(load_predictions(source, columns, keep=keep))
+        return FileLog(Path(source), columns, delimiter, click_from)
+    return FrameLog(load_predictions(source, columns, keep=keep, click_from=click_from))
 
 
 def is_streamed(path: Path) -> bool:

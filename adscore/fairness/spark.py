@@ -12,19 +12,19 @@ from adscore.errors import InputError
 from adscore.fairness.log import Key
 from adscore.fairness.streamed import StreamedLog
 
-_NUMERIC = ("tinyint", "smallint", "int", "bigint", "float", "double")
-
 
 class SparkLog(StreamedLog):
     """A log on a Spark cluster."""
 
     HASH = "shiftrightunsigned(xxhash64({}), 1)"
 
-    def __init__(self, frame: Any, columns: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, frame: Any, columns: Mapping[str, str] | None = None, click_from: float | None = None
+    ) -> None:
         positional = frame.toDF(*(f"c{index}" for index in range(len(frame.columns))))
         self._source = positional.withColumn("place", monotonically_increasing_id())
-        numeric = [kind in _NUMERIC for _, kind in frame.dtypes]
-        super().__init__("the Spark DataFrame", frame.columns, numeric, columns)
+        types = positional.limit(0).toArrow().schema.types
+        super().__init__("the Spark DataFrame", frame.columns, types, columns, click_from)
 
     def _run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
         session = self._source.sparkSession

@@ -24,6 +24,7 @@ from adscore.fairness.log import MEASURES, Key, Log, literal
 
 MOST_VALUES = 2_000_000
 """The most distinct values that a column may have, unless it is the person or holds plain numbers."""
+FIRST_ROWS = 120_000
 Reader = Callable[[pd.Series, str, str], pd.Series]
 
 
@@ -46,14 +47,19 @@ class StreamedLog(Log):
     """SQL for a hash of `{}`, from 0 up."""
 
     def __init__(
-        self, name: str, names: Sequence[str], numeric: Sequence[bool], columns: Mapping[str, str] | None
+        self,
+        name: str,
+        names: Sequence[str],
+        types: Sequence[pa.DataType],
+        columns: Mapping[str, str] | None,
+        click_from: float | None,
     ) -> None:
-        self.name = name
+        self.name, self.click_from = name, click_from
         self._mapping = resolve(names, columns, file=name)
         require(self._mapping, "score", file=name, holds="the model's probability, rating or decision")
         require(self._mapping, "clicked", "rating", "clicks", file=name, holds="1 for a click and 0 for none")
         self._column = {role: f"c{list(names).index(theirs)}" for role, theirs in self._mapping.items()}
-        self._numeric = {f"c{index}" for index, is_numeric in enumerate(numeric) if is_numeric}
+        self._types = {role: types[list(names).index(theirs)] for role, theirs in self._mapping.items()}
         self._lookups: dict[str, Lookup] = {}
         self._sql: dict[str, str] = {}
         self._usable: dict[str, str] = {}
@@ -66,6 +72,7 @@ class StreamedLog(Log):
                 self._sources[trait] = list(parts)
         self.columns = [role for role in self._sources if role != STABILITY]
         self.notes = (*self._check(), *renamed(self._mapping), *notes)
+        self.people = self._estimate_people()
 
     @abstractmethod
     def _run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
@@ -130,15 +137,19 @@ class StreamedLog(Log):
         self._sql |= {
             role: self._number(role) for role in ("score", "raw_score", "weight") if role in self._mapping
         }
-        if "clicked" in self._mapping:
+        if "clicked" in self._mapping and self.click_from is None:
             self._sql["clicked"] = self._decoded("clicked", values.labels)
-        elif "clicks" in self._mapping:
+        elif "clicks" in self._mapping and self.click_from is None:
             self._sql |= {role: self._decoded(role, values.counts) for role in ("impressions", "clicks")}
             more = f"{self._sql['clicks']} > {self._sql['impressions']}"
             self._refuse("clicks", more, f"is more than the row's '{self._mapping['impressions']}'.")
         else:
+            require(
+                self._mapping, "rating", file=self.name, holds="the ratings that the click rule applies to"
+            )
             ratings = self._read(read_ratings, "rating", self._distinct(["rating"], "FROM {source} AS s"))
-            self.click_from = click_rule(ratings, scale_of(ratings.min(), ratings.max()))
+            if self.click_from is None:
+                self.click_from = click_rule(ratings, scale_of(ratings.min(), ratings.max()))
             self._sql["rating"] = self._number("rating")
             self._sql["clicked"] = f"CAST({self._sql['rating']} >= {literal(self.click_from)} AS INTEGER)"
             notes.append(f"A rating of {self.click_from:g} or more counts as a click.")
@@ -159,13 +170,15 @@ class StreamedLog(Log):
         ]
         source = f"FROM {{source}} AS s {self._joins()}"
         lines = self._run("SELECT COUNT(*) AS n FROM {source} AS s", {})["n"][0].as_py()
-        if not self._ask(f"SELECT 1 AS one {self._from()} LIMIT 1").num_rows:
+        if not self.profile.lines:
             raise InputError(f"{self.name} has no rows with a score and a label. Fill them in.")
         if np.isinf([self.profile.lowest, self.profile.highest]).any():
             infinite = f"ABS({self._sql['score']}) = {_INFINITY}"
             self._refuse("score", infinite, "is infinite. Replace it with a finite number.")
         notes = [f"Read {count(lines, 'row')} from {self.name}."]
-        if self.profile.lines != lines or "clicks" in self._sql:
+        if self.profile.lines == lines and "clicks" not in self._sql:
+            self._usable = {}  # Every row is, so later passes need not read the columns that say so.
+        else:
             usable = self._ask(f"SELECT {', '.join(tests)} {source}").to_pylist()[0].values()
             notes += [
                 f"Left out {count(lines - kept, 'row')} with no '{self._mapping[role]}'."
@@ -174,25 +187,39 @@ class StreamedLog(Log):
             ]
         return notes
 
+    def _estimate_people(self) -> int:
+        """Those in the first rows, if new ones have nearly stopped turning up; else in proportion to them."""
+        first = self.query(f"SELECT person FROM log LIMIT {FIRST_ROWS}")["person"]
+        in_half, seen = (len(pd.unique(part)) for part in (first[: len(first) // 2], first))
+        return seen if seen < 1.2 * in_half else seen * self.profile.lines // len(first)
+
     def _number(self, role: str) -> str:
         """SQL for a column of numbers. Only text that is no plain number needs looking up."""
         column = f"s.{self._column[role]}"
         plain = f"TRY_CAST({column} AS DOUBLE)"
-        number = f"CASE WHEN NOT isnan({plain}) THEN {plain} END"
-        if self._column[role] in self._numeric:
+        number = f"NULLIF({plain}, CAST('nan' AS DOUBLE))"
+        if pa.types.is_integer(self._types[role]) or pa.types.is_floating(self._types[role]):
             return number
         return f"COALESCE({number}, {self._decoded(role, values.numbers, f'{plain} IS NULL')})"
 
     def _decoded(self, role: str, reader: Reader, where: str = "TRUE") -> str:
         """SQL for what `reader` makes of a column."""
+        if self._only_0_and_1(role):
+            return f"CAST(s.{self._column[role]} AS DOUBLE)"
         distinct = self._distinct([role], f"FROM {{source}} AS s WHERE {where}")
         meaning = self._read(reader, role, distinct, where).to_numpy()
         if np.isnan(meaning).all():
             return "CAST(NULL AS DOUBLE)"
-        if self._column[role] in self._numeric and (meaning == distinct[0].to_numpy()).all():
-            return f"CAST(s.{self._column[role]} AS DOUBLE)"
         self._lookups[f"of_{role}"] = Lookup(_with_meaning(distinct, meaning))
         return f"of_{role}.meaning"
+
+    def _only_0_and_1(self, role: str) -> bool:
+        """For a column of integers, which Parquet's statistics answer without a pass over the rows."""
+        column = self._column[role]
+        if not pa.types.is_integer(self._types[role]):
+            return False
+        ends = self._ask(f"SELECT MIN({column}) AS low, MAX({column}) AS high FROM {{source}} AS s")
+        return set(ends.to_pylist()[0].values()) <= {0, 1}
 
     def _read(self, reader: Reader, role: str, distinct: pa.Table, where: str = "TRUE") -> pd.Series:
         """Read distinct values. A refusal is raised again from their first rows, so that it can name one."""
@@ -232,9 +259,7 @@ class StreamedLog(Log):
 
     def _from(self, lookups: Mapping[str, Lookup] | None = None, extra: str = "") -> str:
         """The usable rows, with their lookups."""
-        return (
-            f"FROM {{source}} AS s {self._joins(lookups)} {extra} WHERE {' AND '.join(self._usable.values())}"
-        )
+        return f"FROM {{source}} AS s {self._joins(lookups)} {extra} WHERE {' AND '.join(self._usable.values()) or 'TRUE'}"
 
     def _ask(self, sql: str, lookups: Mapping[str, Lookup] | None = None) -> pa.Table:
         every = {**self._lookups, **(lookups or {})}

@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, intersect
 from adscore.errors import InputError
-from adscore.fairness.log import Log, Only, constant, literal
+from adscore.fairness.log import ABOUT_ADS, Log, Only, constant, literal
 from adscore.fairness.rates import Counts
 from adscore.fairness.rows import BUCKETS, MOST_UNITS, units_of
 
+FEW_LINES = 150_000
+"""Up to about this many lines, each person's counts are fetched. Otherwise the engine pools them into buckets."""
+MOST_LINES = 4_000_000
+"""No more than this are fetched by person, however few people were expected."""
 BLOCK = 2_000_000
 """The most (slice, group, unit) cells that are measured at once."""
 
@@ -21,7 +26,7 @@ BLOCK = 2_000_000
 class Tally:
     """Counts by unit (a person or a bucket), group and score bin; one array a column.
 
-    Distinct people do not add up over bins, so they stand in lines of their own, which count no rows.
+    Distinct people do not add up over bins, so each is counted in `people` on one line only.
     """
 
     columns: dict[str, pd.Categorical]
@@ -123,12 +128,8 @@ def tally(
     *,
     only: Only | None = None,
     age_bands: Sequence[float] = AGE_BANDS,
-    many_people: bool = False,
 ) -> Tally:
-    """Count a log's rows by unit, by the groups of `columns`, and by how many sorted `stops` they reach.
-
-    `many_people` says that there are over MOST_UNITS, so that the engine can pool them into buckets.
-    """
+    """Count a log's rows by unit, by the groups of `columns`, and by how many sorted `stops` they reach."""
     only = only or {}
     keys = [log.key(column, age_bands) for column in (*columns, *only)]
     tests = [
@@ -138,27 +139,33 @@ def tally(
     source = f"FROM log WHERE {' AND '.join(tests) or 'TRUE'}"
     codes = [f"k{index}" for index in range(len(columns))]
     listed = ", ".join(codes)
-    heads = log.query(f"SELECT {listed}, COUNT(DISTINCT person) AS people {source} GROUP BY ALL", keys)
-    if not len(heads["people"]):
-        raise InputError(f"No row of {log.name} passes the filter on {', '.join(only)}. Choose other groups.")
-    unit = f"person % {BUCKETS}" if many_people or heads["people"].max() > MOST_UNITS else "person"
-    body = log.query(
-        f"SELECT {unit} AS unit, {listed}, {_bin(list(stops))} AS bin, "
-        f"SUM(clicked * weight) AS clicks, SUM(weight) AS n {source} GROUP BY ALL",
-        keys,
+    counts = (
+        f"{listed}, {_bin(list(stops))} AS bin, SUM(clicked * weight) AS clicks, SUM(weight) AS n {source}"
     )
-    units = units_of(body["unit"])
-    no_heads, no_body = np.zeros(len(heads["people"]), int), np.zeros(len(units), int)
+    slices = prod(len(key.groups) for key in keys[: len(columns)] if key.column in ABOUT_ADS)
+    lines = {}
+    if log.people <= 2 * MOST_UNITS or log.people * slices * (len(stops) + 1) <= FEW_LINES:
+        lines = log.query(f"SELECT person AS unit, {counts} GROUP BY ALL LIMIT {MOST_LINES + 1}", keys)
+    if lines and len(lines["n"]) <= MOST_LINES:
+        lines["people"] = (
+            ~pd.DataFrame({name: lines[name] for name in ("unit", *codes)}).duplicated().to_numpy()
+        )
+    else:
+        body = log.query(f"SELECT person % {BUCKETS} AS unit, {counts} GROUP BY ALL", keys)
+        heads = log.query(f"SELECT {listed}, COUNT(DISTINCT person) AS people {source} GROUP BY ALL", keys)
+        blanks = [np.zeros(len(part["k0"]), np.int8) for part in (body, heads)]
+        lines = {
+            name: np.r_[body.get(name, blanks[0]), heads.get(name, blanks[1])] for name in (*body, "people")
+        }
+    if not len(lines["n"]):
+        raise InputError(f"No row of {log.name} passes the filter on {', '.join(only)}. Choose other groups.")
     return Tally(
-        {
-            column: key.decode(np.r_[body[code], heads[code]])
-            for column, key, code in zip(columns, keys, codes, strict=False)
-        },
-        unit=np.r_[units, no_heads],
-        bin=np.r_[body["bin"], no_heads],
-        clicked=np.r_[body["clicks"], no_heads],
-        unclicked=np.r_[body["n"] - body["clicks"], no_heads],
-        people=np.r_[no_body, heads["people"]],
+        {column: key.decode(lines[code]) for column, key, code in zip(columns, keys, codes, strict=False)},
+        unit=units_of(lines["unit"]),
+        bin=lines["bin"],
+        clicked=lines["clicks"],
+        unclicked=lines["n"] - lines["clicks"],
+        people=lines["people"],
         stops=np.asarray(stops),
     )
 

@@ -94,9 +94,8 @@ def slider_stops(log: Log, *also: float) -> np.ndarray:
 def _lopsided(log: Log, threshold: float) -> str:
     """`nothing` or `everything` if the threshold shows a fifth of what clicks call for, or hides so."""
     rows, clicks = log.profile.rows, log.profile.clicks
-    shown = log.query(f"SELECT COALESCE(SUM(weight), 0) AS n FROM log WHERE score >= {literal(threshold)}")[
-        "n"
-    ][0]
+    counting = f"SELECT COALESCE(SUM(weight), 0) AS n FROM log WHERE score >= {literal(threshold)}"
+    shown = log.profile.from_half if threshold == 0.5 else log.query(counting)["n"][0]
     if shown < min(clicks / 5, rows / 20):
         return "nothing"
     return "everything" if rows - shown < min((rows - clicks) / 5, rows / 20) else ""

@@ -70,13 +70,21 @@ class Analysis:
     @property
     def data(self) -> Study | Log:
         """The source as read, with the click rule and the reading of images applied."""
-        data, settings = self.run(self.source.open, self.settings.columns), self.settings
-        if isinstance(data, Study) and settings.click_from not in (None, data.click_from):
-            data = self.run(data.with_clicks_from, settings.click_from)
+        settings = self.settings
+        data = self.run(
+            _opened,
+            self.source,
+            settings.columns,
+            settings.click_from if self.source.holds_predictions else None,
+        )
+        if isinstance(data, str):
+            raise InputError(data)
         if isinstance(data, Study) and settings.read_images:
             from adscore.media.annotate import annotate
 
             data = self.run(annotate, data)
+        if isinstance(data, Study) and settings.click_from not in (None, data.click_from):
+            data = self.run(data.with_clicks_from, settings.click_from)
         return data
 
     @property
@@ -147,3 +155,11 @@ class Analysis:
         from adscore.models.crossval import out_of_fold
 
         return self.run(out_of_fold, self.study, **(self.fitting | changes))
+
+
+def _opened(source: Source, columns: Mapping[str, str], click_from: float | None) -> Study | Log | str:
+    """The data, or why it is refused. The refusal is kept too, as a large file is slow to refuse."""
+    try:
+        return source.open(columns, click_from)
+    except InputError as error:
+        return str(error)

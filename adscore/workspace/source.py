@@ -33,14 +33,14 @@ class Source:
     memo: Memo = field(default_factory=lambda: Memo(RESULTS_KEPT))
     pictures: Memo = field(default_factory=lambda: Memo(PICTURES_KEPT))
 
-    def open(self, columns: Mapping[str, str]) -> Study | Log:
-        """Read it, with `columns` on top of its own mapping."""
+    def open(self, columns: Mapping[str, str], click_from: float | None = None) -> Study | Log:
+        """Read it, with `columns` on top of its own mapping. `click_from` is for predictions with ratings."""
         if self.origin is None:
             return demo_study()
         columns = {**self.columns, **columns}
         if kind_of(self.origin, columns) == "study":
             return load_study(self.origin, columns)
-        return open_log(self.origin, columns, delimiter=self.delimiter)
+        return open_log(self.origin, columns, delimiter=self.delimiter, click_from=click_from)
 
     @cached_property
     def holds_predictions(self) -> bool:

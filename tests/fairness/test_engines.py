@@ -123,6 +123,15 @@ def test_a_scan_in_several_passes_finds_the_same_gaps(tmp_path, make_log, monkey
     pd.testing.assert_frame_equal(streamed.set_index(order).sort_index()[["people", "gap"]], whole)
 
 
+def test_more_people_than_the_first_rows_suggest_are_still_counted(tmp_path, make_log, monkeypatch):
+    log = make_log(2500, 12)
+    log.to_parquet(tmp_path / "log.parquet")
+    expected = adscore.audit(log)[EXACT]
+    monkeypatch.setattr("adscore.fairness.streamed.FIRST_ROWS", 2)
+    monkeypatch.setattr("adscore.fairness.tally.MOST_LINES", 1000)
+    pd.testing.assert_frame_equal(adscore.audit(tmp_path)[EXACT], expected)
+
+
 def test_spark_counts_equal_duckdbs(tmp_path, messy, make_log):
     sql = pytest.importorskip("pyspark.sql", reason="the spark extra is not installed")
     builder = sql.SparkSession.builder.master("local[2]").config("spark.sql.shuffle.partitions", 2)
