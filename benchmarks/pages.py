@@ -25,19 +25,19 @@ chart()
 # From the next key press or click to the frame after the last change to a chart, an answer or the run state.
 STOPWATCH = """() => {
     const app = document.querySelector('[data-testid=stApp]');
-    window.stopped = new Promise(done => {
-        let start, last, ran;
+    window.stopped = new Promise((done, fail) => {
+        let start, last;
+        setTimeout(() => fail(new Error('Nothing was repainted')), 20000);
         const begin = () => { start ??= performance.now(); };
         for (const kind of ['keydown', 'pointerdown']) addEventListener(kind, begin, {capture: true, once: true});
         const watcher = new MutationObserver(changes => {
             const state = changes.some(change => change.attributeName == 'data-test-script-state');
-            ran ||= state;
             if (state || changes.some(change => change.target.closest?.('.js-plotly-plot, .answer')))
                 requestAnimationFrame(() => { last = performance.now(); });
         });
         watcher.observe(app, {subtree: true, childList: true, attributes: true});
         const timer = setInterval(() => {
-            if (ran && app.dataset.testScriptState == 'notRunning' && performance.now() - last > 400) {
+            if (app.dataset.testScriptState == 'notRunning' && performance.now() - last > 400) {
                 clearInterval(timer); watcher.disconnect(); done((last - start) / 1000);
             }
         }, 50);
@@ -75,7 +75,7 @@ def slider(browser: Browser, url: str, label: str, key: str) -> float:
 
 def first_chart(page: Page, url: str) -> None:
     page.goto(url)
-    page.locator(".js-plotly-plot .main-svg").first.wait_for()
+    page.wait_for_function("[...document.querySelectorAll('.main-svg')].some(svg => svg.checkVisibility())")
 
 
 def launch(browser: Browser, start: Callable[[], object], path: str = "") -> float:
@@ -154,4 +154,10 @@ def run() -> Iterator[Row]:
             for start in (lambda: dashboard(folder), floor_server)
         )
         yield beside_floor("Launch to the first chart", ours, floor)
+        with new_page(browser) as page:
+            began = time.perf_counter()
+            with dashboard(folder) as address:
+                page.goto(address)
+                page.wait_for_function("document.querySelectorAll('.js-plotly-plot').length == 4")
+                yield Row("Launch to all three answers and their charts", time.perf_counter() - began)
         yield from first_visits(browser, folder)

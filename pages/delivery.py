@@ -1,5 +1,7 @@
 """Who gets which ads when each person sees their top k."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from adscore import ui
@@ -18,19 +20,16 @@ analysis = ui.analysis()
 top = st.container()
 with top:
     log, age_bands = analysis.log, analysis.settings.age_bands
-left, right = st.columns(2)
-with left:
+with st.container(width=520):
     by = controls.attributes(analysis)
-k = ui.number(right.slider, "Ads shown to each person (k)", "top", 1, 50, usual_k(log))
+headline = top.empty()
 
 
-def delivered() -> Delivery:
-    return analysis.run(delivery, log, by, k, age_bands=age_bands)
-
-
-def audience() -> None:
-    table = delivered().audience
-    blocks.section("Which categories reach which groups", f"The share with such an ad among their top {k}.")
+def audience(result: Delivery) -> None:
+    table = result.audience
+    blocks.section(
+        "Which categories reach which groups", f"The share with such an ad among their top {result.k}."
+    )
     blocks.chart(charts.reach(table), "reach")
     left, right = st.columns([3, 2])
     with left:
@@ -42,11 +41,11 @@ def audience() -> None:
         category = ui.one_of(st.selectbox, "Category", "reached", table["category"].unique(), lowest)
         rows = table[table["category"] == category].head(charts.MOST_ROWS)
         blocks.chart(charts.shares(rows, "group", "audience_share", "eligible_share"), "audience")
-    blocks.table(table, "delivery", DELIVERY_COLUMNS)
+    blocks.table(table.sort_values("impact_ratio_high"), "delivery", DELIVERY_COLUMNS)
 
 
-def merchants() -> None:
-    table = delivered().exposure
+def merchants(result: Delivery) -> None:
+    table = result.exposure
     blocks.section(
         "Exposure against clicks", "Each share of the top places, weighted by position, and of all clicks."
     )
@@ -56,9 +55,9 @@ def merchants() -> None:
     blocks.table(table[table["level"] == level], "exposure", columns)
 
 
-def content() -> None:
+def content(result: Delivery) -> None:
     study = analysis.study if analysis.is_study else None
-    table = analysis.run(uneven_content, log, by, k, ads=study and study.ads, age_bands=age_bands)
+    table = analysis.run(uneven_content, log, by, result.k, ads=study and study.ads, age_bands=age_bands)
     images = study.ads.set_index("ad")["image"] if study and "image" in study.ads else None
     for kind, title in (
         ("ad", "Ads delivered most unevenly"),
@@ -101,15 +100,24 @@ def quality() -> None:
     blocks.table(table, "quality", AUDIT_COLUMNS, RATES)
 
 
-VIEWS = {"Audience": audience, "Merchants": merchants, "Ad content": content, "Calibration and AUC": quality}
+@st.fragment
+def at_k(view: Callable[[Delivery], None]) -> None:
+    k = ui.number(st.slider, "Ads shown to each person (k)", "top", 1, 50, usual_k(log), width=520)
+    with blocks.attempt():
+        result = analysis.run(delivery, log, by, k, age_bands=age_bands)
+        with headline:
+            blocks.answer(*result.answer, steady=True)
+        view(result)
+        blocks.note(
+            controls.audited(analysis),
+            f"People whose group is unknown: {result.unknown:,}.",
+            NOT_LEGAL_ADVICE,
+        )
+
+
+VIEWS = {"Audience": audience, "Merchants": merchants, "Ad content": content}
 if "category" in log.columns:
-    with top, st.spinner("Ranking each person's ads"):
-        result = delivered()
-        blocks.answer(*result.answer)
-    blocks.note(
-        controls.audited(analysis), f"People whose group is unknown: {result.unknown:,}.", NOT_LEGAL_ADVICE
-    )
-    VIEWS[blocks.view("delivery", list(VIEWS))]()
+    at_k(VIEWS.get(blocks.view("delivery", [*VIEWS, "Calibration and AUC"]), lambda _: quality()))
 else:
     with top:
         blocks.answer(

@@ -64,16 +64,13 @@ def gaps(table: pd.DataFrame) -> None:
     worst = worst_gap(table)
     if worst is None:
         return
-    by_row = ui.switch("Also show intervals by rows, as other tools compute them", "by_row")
     shown = table if len(swept.grouped.groups) == 2 else table[table["metric"].isin(ERROR_GAPS)]
     curve = analysis.run(swept.curve, worst.group, reference)
     blocks.chart(charts.gaps(shown, band, by_row, curve, worst.group), "gaps")
-    if by_row:
-        blocks.note(row_and_person_counts(table))
+    told = [row_and_person_counts(table)] if by_row else []
     if worst.verdict == INCONCLUSIVE:
-        st.markdown(
-            f"**Can this data tell?** {ui.literal(power_sentence(what_it_would_take(table, band).loc[worst.name]))}"
-        )
+        told += ["Can this data tell?", power_sentence(what_it_would_take(table, band).loc[worst.name])]
+    blocks.say(" ".join(told))
     blocks.table(table, "audit", [*AUDIT_COLUMNS, *(["row_low", "row_high"] if by_row else [])], RATES)
 
 
@@ -140,9 +137,15 @@ def at_threshold() -> None:
     with headline:
         blocks.answer(*audit_answer(table, JOINER.join(by), band, ", ".join(chosen)), steady=True)
     with blocks.attempt():
-        VIEWS[blocks.view("audit", list(VIEWS))](table)
+        VIEWS[opened](table)
 
 
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    opened = blocks.view("audit", list(VIEWS))
+    explained = (
+        "Other tools treat every row as new evidence. See how much narrower that makes their intervals."
+    )
+    by_row = opened == "Gaps" and ui.switch("Also show intervals by rows", "by_row", help=explained)
 at_threshold()
 blocks.note(
     controls.audited(analysis),

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import streamlit as st
 
 from adscore import ui
-from adscore.explore.dataset import summary
+from adscore.charts.dataset import all_responses
+from adscore.explore.dataset import response_distribution, summary
 from adscore.workspace.analysis import Analysis
 from adscore.workspace.answers import QUESTIONS, Answer, on_cost, on_fairness, on_personality
 from pages.parts import blocks, controls
@@ -19,11 +20,11 @@ def show(answer: Callable[[Analysis], Answer], links: Callable[[], None]) -> Non
         with st.spinner("Working it out"):
             found = answer(analysis)
         blocks.answer(found.lead, found.support)
-        with st.container(horizontal=True):
-            links()
         if found.chart:
             with right:
                 blocks.chart(found.chart, answer.__name__)
+        with st.container(horizontal=True):
+            links()
 
 
 def to_personality() -> None:
@@ -41,7 +42,14 @@ def to_cost() -> None:
     blocks.link("Get the report", "report")
 
 
-blocks.say(analysis.run(summary, analysis.study) if analysis.is_study else analysis.log.notes[0])
+if analysis.is_study:
+    text, bar = st.columns(2, gap="medium", vertical_alignment="center")
+    with text:
+        blocks.say(analysis.run(summary, analysis.study))
+    with bar:
+        blocks.chart(all_responses(analysis.run(response_distribution, analysis.study)), "responses")
+else:
+    blocks.say(analysis.log.notes[0])
 cards = [st.container(border=True) for _ in QUESTIONS]
 for card, question in zip(cards, QUESTIONS, strict=True):
     with card:

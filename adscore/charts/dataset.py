@@ -1,5 +1,6 @@
 """Charts of a study's people, responses and traits."""
 
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import pandas as pd
@@ -18,6 +19,7 @@ from adscore.charts.style import (
     listing,
     rows_high,
     series_colours,
+    set_margins,
     text,
     texts,
 )
@@ -39,13 +41,29 @@ def responses(distribution: pd.DataFrame) -> go.Figure:
     """Each slice's responses as one stacked bar."""
     slices, levels = distribution["slice"].unique()[: 2 * MOST_BARS], distribution["response"].unique()
     shares = distribution.pivot(index="slice", columns="response", values="share").loc[slices]
-    steps = [place / max(len(levels) - 1, 1) for place in range(len(levels))]
     traces = [
-        bars(shares[level], level, colour, hovertemplate="%{x:.1%}")
-        for level, colour in zip(levels, sample_colorscale(list(SEQUENTIAL), steps), strict=True)
+        bars(shares[level], level, colour, hovertemplate="%{x:.1%}") for level, colour in _shades(levels)
     ]
     layout = {"barmode": "stack", "xaxis": axis("Share of responses", ".0%")}
     return figure(traces, rows_high(len(slices), 24), yaxis=listing(slices), **layout)
+
+
+def all_responses(distribution: pd.DataFrame) -> go.Figure:
+    """The whole study's responses as one strip."""
+    counts = distribution.groupby("response", sort=False)["count"].sum()
+    look = {"textposition": "inside", "insidetextanchor": "middle", "textangle": 0, "hoverinfo": "text"}
+    traces = [
+        bars(
+            [counts[level]],
+            level,
+            colour,
+            text=[f"{_starred(level)} {counts[level] / counts.sum():.0%}"],
+            **look,
+        )
+        for level, colour in _shades(counts.index)
+    ]
+    hidden, margin = {"visible": False}, set_margins([], l=0, r=0, t=0, b=0)
+    return figure(traces, 44, barmode="stack", showlegend=False, xaxis=hidden, yaxis=hidden, margin=margin)
 
 
 def response_map(matrix: pd.DataFrame, measure: str) -> go.Figure:
@@ -164,3 +182,12 @@ def radar(percentiles: pd.DataFrame) -> go.Figure:
         "angularaxis": grid | {"rotation": 90},
     }
     return figure(traces, 340, polar=polar, margin={"l": 110, "r": 110, "t": 60, "b": 30}, dragmode=False)
+
+
+def _shades(levels: Collection[str]) -> Iterator[tuple[str, str]]:
+    steps = [place / max(len(levels) - 1, 1) for place in range(len(levels))]
+    return zip(levels, sample_colorscale(list(SEQUENTIAL), steps), strict=True)
+
+
+def _starred(level: str) -> str:
+    return level if "clicked" in level else f"{level}★"

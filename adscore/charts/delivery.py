@@ -18,6 +18,7 @@ from adscore.charts.style import (
     rows_high,
     rule,
     series_colours,
+    set_margins,
     whiskers,
 )
 from adscore.fairness.delivery import ABOVE, BELOW, FOUR_FIFTHS
@@ -39,11 +40,12 @@ def impact_ratios(audience: pd.DataFrame) -> go.Figure:
         audience["group"] != audience["best_reached"]
     )
     rows = audience[judged].nsmallest(MOST_ROWS, "impact_ratio_high")
-    high = rows["impact_ratio_high"].clip(upper=3)
+    high, labels = rows["impact_ratio_high"].clip(upper=3), rows["category"] + " · " + rows["group"]
     traces = by_verdict(rows["verdict"], rows["impact_ratio"], rows["impact_ratio_low"], high, ".2f")
     layout = {
         "xaxis": axis("Reach, as a multiple of the best-reached group's", range=[-0.04, 1.5]),
-        "yaxis": listing(rows["category"] + " · " + rows["group"]),
+        "yaxis": listing(labels),
+        "margin": set_margins(labels),
         "shapes": [rule(FOUR_FIFTHS, dash="dash")],
     }
     return figure(traces, rows_high(len(rows), 24), showlegend=True, **layout)
@@ -59,7 +61,13 @@ def shares(rows: pd.DataFrame, label: str, subject: str, baseline: str) -> go.Fi
                 rows[column], rows[f"{column}_low"], rows[f"{column}_high"], "#666A70"
             )
         traces.append(trace)
-    return figure(traces, rows_high(len(rows), 32), xaxis=axis("Share", ".1~%"), yaxis=listing(rows[label]))
+    return figure(
+        traces,
+        rows_high(len(rows), 32),
+        xaxis=axis("Share", ".1~%"),
+        yaxis=listing(rows[label]),
+        margin=set_margins(rows[label]),
+    )
 
 
 def exposure(table: pd.DataFrame, level: str) -> go.Figure:

@@ -18,6 +18,7 @@ from adscore.charts.style import (
     listing,
     rows_high,
     rule,
+    set_margins,
     shade,
 )
 from adscore.fairness.verdicts import TOO_FEW, UNDEFINED, compared
@@ -53,6 +54,7 @@ def gaps(
         "xaxis": axis(f"{subject} {table['reference'].iloc[0]}, points"),
         "yaxis": listing(labels),
         "shapes": [shade(100 * band), rule(0)],
+        "margin": set_margins(labels, t=48),
     }
     if curve is not None:
         traces += _curves(curve, of)

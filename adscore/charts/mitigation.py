@@ -15,6 +15,7 @@ from adscore.charts.style import (
     rows_high,
     rule,
     series_colours,
+    set_margins,
     text,
 )
 from adscore.fairness.wording import METRIC_NAMES
@@ -51,7 +52,13 @@ def before_and_after(groups: pd.DataFrame, metrics: tuple[str, ...] = ("tpr", "f
         layout[f"xaxis{number}"] = axis(
             METRIC_NAMES[metric], ".0%", domain=domain, anchor="y", range=[0, 1.02]
         )
-    return figure(traces, rows_high(len(rows), 52), yaxis=listing(rows["group"]), **layout)
+    return figure(
+        traces,
+        rows_high(len(rows), 52),
+        yaxis=listing(rows["group"]),
+        margin=set_margins(rows["group"]),
+        **layout,
+    )
 
 
 def frontier(table: pd.DataFrame, metric: str) -> go.Figure:

@@ -17,6 +17,7 @@ from adscore.charts.style import (
     rows_high,
     rule,
     scale,
+    set_margins,
     text,
     texts,
 )
@@ -81,11 +82,11 @@ def top_ads(ranking: pd.DataFrame, before: pd.DataFrame) -> go.Figure:
     reasons = ["<br>".join(text(part) for part in wrap(reason, 64)[:2]) for reason in ranking["reasons"]]
     beside = {"tickvals": list(range(len(ranking))), "ticktext": reasons, "side": "right", "overlaying": "y"}
     traces.append({"type": "scatter", "x": [], "y": [], "yaxis": "y2", "showlegend": False})
-    ads = listing(ranking["category"] + " · " + ranking["ad"], automargin=False)
+    ads = listing(ranking["category"] + " · " + ranking["ad"])
     layout = {
         "xaxis": axis("Chance of a click", ".0%", rangemode="tozero"),
         "yaxis": ads,
         "yaxis2": ads | beside,
-        "margin": {"l": 200, "r": 370, "t": 36, "b": 8},
+        "margin": set_margins([], l=200, r=370),
     }
     return figure(traces, rows_high(len(ranking), 36), barmode="overlay", **layout)

@@ -68,9 +68,16 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
             "yanchor": "top",
         },
     }
+    fit = layout.get("margin", {}).get("autoexpand", True)
     for name in {"xaxis", "yaxis", *(name for name in layout if name[1:5] == "axis")}:
-        layout[name] = {"automargin": True, "fixedrange": True, "zeroline": False} | layout.get(name, {})
+        layout[name] = {"automargin": fit, "fixedrange": True, "zeroline": False} | layout.get(name, {})
     return go.Figure({"data": list(traces), "layout": house | layout}, _validate=False)
+
+
+def set_margins(left: Iterable[object], **sides: int) -> dict[str, Any]:
+    """Margins that fit the `left` labels without measuring them, which would draw a slider's chart twice."""
+    longest = min(max((len(str(label)) for label in left), default=0), LABEL_LENGTH)
+    return {"l": 24 + round(6.2 * longest), "r": 16, "t": 36, "b": 50, "autoexpand": False} | sides
 
 
 def axis(title: str = "", numbers: str = "", **more: Any) -> dict[str, Any]:
@@ -214,4 +221,17 @@ def heat_map(
         "yaxis": listing(cells.index),
         "showlegend": False,
     }
-    return figure(traces, more.pop("height", 90 + rows_high(len(rows), 26)), **(layout | more))
+    layout["margin"] = set_margins(
+        [*([] if "yaxis" in more else cells.index), str(cells.columns[0])[:-3], "axis"],
+        t=8,
+        r=90,
+        b=_slanted(cells.columns),
+    )
+    return figure(
+        traces, more.pop("height", layout["margin"]["b"] + 30 + 26 * max(len(rows), 4)), **(layout | more)
+    )
+
+
+def _slanted(labels: Iterable[object]) -> int:
+    """The height that labels take at an angle."""
+    return round(0.66 * set_margins(labels)["l"]) + 12

@@ -1,7 +1,8 @@
 """Result tables made readable: plain headings, and numbers rounded to what they mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 
 import numpy as np
 import pandas as pd
@@ -109,17 +110,33 @@ _TILES = ("tpr_gap", "average_odds_gap", "fpr_gap", "fpr", "precision", "accurac
 class Readable:
     """A table under its headings, with its numbers scaled for their formats."""
 
-    frame: pd.DataFrame
+    cells: dict[str, np.ndarray]
     kinds: dict[str, str]
-    """The FORMATS of the numeric columns, by their original names."""
+    """The FORMATS of the columns of fractions."""
 
-    def as_text(self) -> pd.DataFrame:
+    def as_frame(self) -> pd.DataFrame:
+        """The values, unrounded."""
+        return pd.DataFrame({heading(column): values for column, values in self.cells.items()})
+
+    def as_text(self) -> dict[str, list[str]]:
         """Every number written out, and `undefined` where there is none."""
-        written = {
-            heading(column): self.frame[heading(column)].map(FORMATS[kind].printf.__mod__, na_action="ignore")
-            for column, kind in self.kinds.items()
-        }
-        return self.frame.assign(**written).astype(object).fillna("undefined")
+        written = {}
+        for column, values in self.cells.items():
+            form = FORMATS[self.kinds[column]].printf if column in self.kinds else "%s"
+            written[heading(column)] = ["undefined" if pd.isna(value) else form % value for value in values]
+        return written
+
+    def as_html(self) -> str:
+        """A `table` element, in which every cell is text."""
+        written = self.as_text()
+        sides = [' class="number"' if values.dtype.kind in "fi" else "" for values in self.cells.values()]
+
+        def row(tag: str, cells: Iterable[str]) -> str:
+            pairs = zip(sides, cells, strict=True)
+            return f"<tr>{''.join(f'<{tag}{side}>{escape(cell)}</{tag}>' for side, cell in pairs)}</tr>"
+
+        body = "".join(row("td", cells) for cells in zip(*written.values(), strict=True))
+        return f"<table><thead>{row('th', written)}</thead><tbody>{body}</tbody></table>"
 
 
 def heading(column: str) -> str:
@@ -149,10 +166,12 @@ def readable(frame: pd.DataFrame, columns: Sequence[str] | None, formats: Mappin
         column: np.where(values, "yes", "no") for column, values in cells.items() if values.dtype == bool
     }
     if "metric" in cells:
-        cells["metric"] = [METRIC_NAMES.get(metric) or heading(metric) for metric in cells["metric"]]
+        cells["metric"] = np.array(
+            [METRIC_NAMES.get(metric) or heading(metric) for metric in cells["metric"]]
+        )
     if "verdict" in cells and "reference" in frame:
-        cells["verdict"] = frame["verdict"].mask(frame["group"] == frame["reference"], "reference").to_numpy()
-    return Readable(pd.DataFrame({heading(column): values for column, values in cells.items()}), kinds)
+        cells["verdict"] = np.where(frame["group"] == frame["reference"], "reference", cells["verdict"])
+    return Readable(cells, kinds)
 
 
 def change_tiles(summary: pd.DataFrame) -> list[tuple[str, str, str]]:

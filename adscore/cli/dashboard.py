@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
@@ -54,8 +55,9 @@ def flags(options: Namespace) -> list[str]:
 
 
 def _warm_up() -> None:
+    """Work out the opening page's first answer while the browser is still loading. The page reports errors."""
     from adscore.workspace.analysis import Analysis
-    from adscore.workspace.answers import warm_up
     from adscore.workspace.source import LIBRARY
 
-    warm_up(Analysis(LIBRARY.get(LIBRARY.names[0])))
+    with suppress(InputError):
+        Analysis(LIBRARY.get(LIBRARY.names[0])).scan()

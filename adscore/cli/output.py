@@ -38,7 +38,10 @@ def show(
         defined = table.replace([np.inf, -np.inf], np.nan)
         text = json.dumps(defined.astype(object).where(defined.notna(), None).to_dict("records")) + "\n"
     else:
-        text = readable(table.head(most), columns, formats or {}).as_text().to_string(index=False) + "\n"
+        text = (
+            pd.DataFrame(readable(table.head(most), columns, formats or {}).as_text()).to_string(index=False)
+            + "\n"
+        )
         if len(table) > most:
             say(f"These are the first {most} of {len(table):,} rows. --format csv prints them all.")
     if out:

@@ -45,7 +45,7 @@ def findings(table: pd.DataFrame) -> pd.DataFrame:
         JOINER in attribute and any((name, *place) in alone for name in attribute.split(JOINER))
         for attribute, *place in zip(*(found[column] for column in ["attribute", *_PLACE]), strict=True)
     ]
-    sentences = [gap_sentence(row, row.attribute, "everyone else") for _, row in found.iterrows()]
+    sentences = [gap_sentence(row, row.attribute, "everyone else") for row in found.itertuples()]
     found = found.assign(echo=pd.array(echo, bool), sentence=pd.array(sentences, "str"))
     return found.sort_values(["echo", "p_adjusted", "p"], kind="stable", ignore_index=True)
 

@@ -126,7 +126,7 @@ class Log(ABC):
         counted = np.ones(len(found["score"]), bool)
         for column, wanted in only.items():
             counted &= np.isin(codes[column], keys[column].codes_of(wanted))
-        like_counted = np.where(counted, np.arange(len(counted)), counted.argmax())
+        like_counted = np.where(counted, np.arange(len(counted)), counted.argmax()) if only else slice(None)
         parts = {column: key.decode(codes[column][like_counted]) for column, key in keys.items()}
         everything = constant(len(counted))
         group = intersect([parts[column] for column in by], JOINER.join(by)) if by else everything
@@ -161,6 +161,12 @@ class FrameLog(Log):
             "raw_score": table["raw_score"].to_numpy(float) if "raw_score" in table else score,
             "weight": table["weight"].to_numpy(float) if "weight" in table else np.ones(len(table)),
         }
+
+    def rescored(self, table: pd.DataFrame) -> "FrameLog":
+        """The log of a table with the same rows and other scores, which shares this one's groups."""
+        log = FrameLog(table.assign(person=self.table["person"].array))
+        log._keys = self._keys
+        return log
 
     def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
         with _memory_database().cursor() as database:

@@ -14,7 +14,9 @@ class Ranking:
     """Rows in order of score within their block (a person, say), with ties kept together."""
 
     def __init__(self, block: np.ndarray, score: np.ndarray) -> None:
-        order = np.lexsort((score, block))
+        order = np.argsort(score)
+        small = block.astype(np.min_scalar_type(block.max()))  # NumPy sorts narrow integers in one pass
+        order = order[np.argsort(small[order], kind="stable")]
         block, score = block[order], score[order]
         new_block = np.r_[True, block[1:] != block[:-1]]
         new_run = new_block | np.r_[True, score[1:] != score[:-1]]

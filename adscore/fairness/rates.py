@@ -18,6 +18,10 @@ class Counts:
     clicked_shown: np.ndarray
     unclicked_shown: np.ndarray
 
+    def __getitem__(self, index: int) -> "Counts":
+        """Select along the first axis."""
+        return Counts(*(counts[index] for counts in vars(self).values()))
+
     @property
     def rows(self) -> np.ndarray:
         """All rows."""
@@ -69,7 +73,7 @@ class Rate:
         """The rate, with no floor under its variance."""
         return ratio(self.hits, self.trials, self.totals)
 
-    @property
+    @cached_property
     def estimate(self) -> Estimate:
         """The rate, no more certain than independent rows would make it."""
         hits, trials = self.totals

@@ -17,7 +17,7 @@ MOST_CELLS = 20_000_000
 
 def units_of(person: np.ndarray) -> np.ndarray:
     """What the jackknife leaves out, numbered from 0: each person, or past MOST_UNITS their bucket."""
-    distinct, unit = np.unique(person, return_inverse=True)
+    unit, distinct = pd.factorize(person, sort=True)
     return unit if len(distinct) <= MOST_UNITS else person % BUCKETS
 
 
@@ -69,10 +69,21 @@ class Rows:
             self.shape
         )
 
-    def counts(self, shown: np.ndarray) -> Counts:
-        """The counts when `shown` says which rows, or what share of each, are shown."""
-        labels = (self.clicked, 1 - self.clicked)
-        return Counts(*map(self.sum, labels), *(self.sum(label * shown) for label in labels))
+    def counts(self, threshold: float) -> Counts:
+        """The counts at a threshold, by (slice, group, unit)."""
+        place, weight, score = self._counted
+        cells = np.bincount(place + (score >= threshold), weight, 4 * int(np.prod(self.shape)))
+        hidden, shown, missed, found = np.moveaxis(cells.reshape(*self.shape, 4), -1, 0)
+        return Counts(missed + found, hidden + shown, found, shown)
+
+    @cached_property
+    def _counted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        keep = slice(None) if self.counted.all() else self.counted
+        return (
+            4 * self.entry[keep] + 2 * self.clicked[keep].astype(np.int8),
+            self.weight[keep],
+            self.score[keep],
+        )
 
     @cached_property
     def people(self) -> np.ndarray:

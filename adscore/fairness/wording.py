@@ -1,6 +1,7 @@
 """Gaps in plain words. Every sentence is plain text, to be escaped by whatever shows it."""
 
 import math
+from typing import Any
 
 import pandas as pd
 
@@ -68,9 +69,9 @@ def who(attribute: str, group: str) -> str:
     return " and ".join(f"{value} {name}" if value in THIRDS else f"{name} {value}" for name, value in pairs)
 
 
-def gap_sentence(row: pd.Series, attribute: str, others: str) -> str:
-    """One gap: its size, interval and number of people."""
-    place = "People" if row["slice"] == ALL else f"In {row['slice']}, people"
+def gap_sentence(row: Any, attribute: str, others: str) -> str:
+    """One row of an audit or a scan: the gap's size, interval and number of people."""
+    place = "People" if row.slice == ALL else f"In {row.slice}, people"
     doing = _DOING.get(row.metric, f"have {{}} as their {METRIC_NAMES[row.metric]}").format(
         percent(row.value)
     )

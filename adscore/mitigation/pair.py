@@ -36,11 +36,10 @@ class Pair:
         """Each group's people, in the table that has fewer."""
         largest = self.groups[int(self.people.argmax())]
         self.reference = position(largest if reference is None else reference, self.groups, self.attribute)
-        self._counters = [_Counter(rows) for rows in self.rows]
 
     def counts(self, threshold: float) -> list[Counts]:
         """Each table's counts, by (group, person)."""
-        return [counter.at(threshold) for counter in self._counters]
+        return [rows.counts(threshold)[0] for rows in self.rows]
 
     def judged(self, before: Estimate, after: Estimate, paired: bool) -> Gaps:
         """The gaps that are defined in both tables, with enough people on each side."""
@@ -67,23 +66,3 @@ def same_rows(logs: Sequence[Log]) -> bool:
 def _renumbered(rows: Rows, groups: list[str]) -> Rows:
     codes = np.array([groups.index(name) for name in rows.groups])
     return replace(rows, group=codes[rows.group], groups=groups)
-
-
-class _Counter:
-    """Rows in order of score, so that those shown at a threshold are counted in one short pass."""
-
-    def __init__(self, rows: Rows) -> None:
-        order = np.flatnonzero(rows.counted)
-        order = order[np.argsort(rows.score[order])]
-        self._score, self._weight = rows.score[order], rows.weight[order]
-        self._shape = (2, *rows.shape[1:])
-        self._place = rows.clicked[order].astype(int) * int(np.prod(rows.shape)) + rows.entry[order]
-        self._all = self._from(0)
-
-    def at(self, threshold: float) -> Counts:
-        shown = self._from(int(np.searchsorted(self._score, threshold)))
-        return Counts(self._all[1], self._all[0], shown[1], shown[0])
-
-    def _from(self, first: int) -> np.ndarray:
-        size = int(np.prod(self._shape))
-        return np.bincount(self._place[first:], self._weight[first:], size).reshape(self._shape)

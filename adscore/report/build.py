@@ -70,7 +70,7 @@ class Section:
 
     def table(self, frame: pd.DataFrame, columns: Sequence[str] | None, formats: Mapping[str, str]) -> None:
         """Add a table."""
-        self.parts.append(("table", readable(frame, columns, formats).as_text()))
+        self.parts.append(("table", Markup(readable(frame, columns, formats).as_html())))
 
     def say(self, *sentences: str) -> None:
         """Add a paragraph."""

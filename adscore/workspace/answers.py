@@ -1,7 +1,6 @@
 """The product's three questions, answered for the opening page and the report."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,7 +9,6 @@ import plotly.graph_objects as go
 from adscore.charts.fairness import scanned_gaps
 from adscore.charts.mitigation import frontier
 from adscore.charts.paper import gains
-from adscore.errors import InputError
 from adscore.fairness.findings import findings, scan_answer
 from adscore.workspace.analysis import Analysis
 
@@ -63,10 +61,3 @@ def on_cost(analysis: Analysis, methods: Sequence[str] | None = QUICK_METHODS) -
     return Answer(
         lead, " ".join([result.recommendation, *warnings]), frontier(result.table, fixes.metric), result.table
     )
-
-
-def warm_up(analysis: Analysis) -> None:
-    """Work out the opening page's answers while the browser is still loading it."""
-    for answer in (on_fairness, on_personality, on_cost):
-        with suppress(InputError):
-            answer(analysis)

@@ -69,7 +69,8 @@ class Fixes:
 
     def change(self, methods: Sequence[str]) -> Change:
         """The plain predictions against the mitigated ones."""
-        analysis, after = self.analysis, self.mitigated(methods).predictions
+        analysis, mitigated = self.analysis, self.mitigated(methods)
+        after = analysis.run(cast(FrameLog, analysis.log).rescored, mitigated.predictions)
         return analysis.run(
             Change, analysis.log, after, self.by, self.categories, age_bands=analysis.settings.age_bands
         )

@@ -17,7 +17,7 @@ from adscore.fairness.sources import is_streamed, open_log
 from adscore.workspace.memo import Memo
 
 DEMO = "demo"
-RESULTS_KEPT = 96
+RESULTS_KEPT = 128
 PICTURES_KEPT = 200
 
 

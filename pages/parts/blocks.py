@@ -18,6 +18,8 @@ from adscore.data.study import Study
 from adscore.errors import InputError
 from adscore.ui import literal
 
+SHORT_TABLE = 24
+"""Up to this many rows are written out; more get a grid that scrolls and sorts."""
 PAGES = Path(__file__).parent.parent
 
 
@@ -70,7 +72,9 @@ def notes(sentences: Iterable[str], title: str = "Notes") -> None:
 
 def chart(figure: go.Figure, key: str) -> None:
     """A chart that keeps its place when its data changes."""
-    st.plotly_chart(figure, key=f"chart-{key}", config={"displayModeBar": "hover", "displaylogo": False})
+    st.plotly_chart(
+        figure, key=f"chart-{key}", config={"modeBarButtons": [["toImage"]], "displaylogo": False}
+    )
 
 
 def table(
@@ -81,12 +85,14 @@ def table(
 ) -> None:
     """Some columns of a table to read, and all of it, unrounded, to download."""
     shown = readable(frame, columns, formats or {})
-    config = {
-        heading(column): st.column_config.NumberColumn(format=FORMATS[kind].printf)
-        for column, kind in shown.kinds.items()
-    }
-    height: Any = "content" if len(frame) <= 18 else "auto"
-    st.dataframe(shown.frame, height=height, hide_index=True, column_config=config, placeholder="undefined")
+    if len(frame) <= SHORT_TABLE:
+        st.html(f'<div class="table">{shown.as_html()}</div>')
+    else:
+        config = {
+            heading(column): st.column_config.NumberColumn(format=FORMATS[kind].printf)
+            for column, kind in shown.kinds.items()
+        }
+        st.dataframe(shown.as_frame(), hide_index=True, column_config=config, placeholder="undefined")
     download(frame, name)
 
 
