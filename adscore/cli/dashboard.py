@@ -29,6 +29,7 @@ def serve(options: Namespace) -> int:
     Thread(target=_warm_up, daemon=True).start()
     package = Path(__file__).parent.parent
     root = package / "_app" if (package / "_app").is_dir() else package.parent
+    os.chdir(root)  # The server imports from its working folder, where the user may have an app.py too.
     return streamlit(["run", str(root / "app.py"), *flags(options)], "adscore")
 
 

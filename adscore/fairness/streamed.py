@@ -259,7 +259,8 @@ class StreamedLog(Log):
 
     def _from(self, lookups: Mapping[str, Lookup] | None = None, extra: str = "") -> str:
         """The usable rows, with their lookups."""
-        return f"FROM {{source}} AS s {self._joins(lookups)} {extra} WHERE {' AND '.join(self._usable.values()) or 'TRUE'}"
+        usable = " AND ".join(self._usable.values()) or "TRUE"
+        return f"FROM {{source}} AS s {self._joins(lookups)} {extra} WHERE {usable}"
 
     def _ask(self, sql: str, lookups: Mapping[str, Lookup] | None = None) -> pa.Table:
         every = {**self._lookups, **(lookups or {})}

@@ -55,7 +55,7 @@ def threshold(analysis: Analysis, stops: np.ndarray, shown: Sequence[float] | np
 
 def in_points(gap: float) -> str:
     """An allowed gap, as an option."""
-    return f"±{100 * gap:g} points"
+    return f"±{100 * gap:g} point" + ("" if gap == 0.01 else "s")
 
 
 def audited(analysis: Analysis) -> str:
