@@ -5,7 +5,7 @@ import streamlit as st
 from adscore import ui
 from adscore.charts import paper as charts
 from adscore.charts.tables import GAIN_COLUMNS, GAINS, heading
-from pages.parts import blocks, recommenders
+from pages.parts import blocks, controls, recommenders
 
 analysis = ui.analysis()
 
@@ -33,7 +33,8 @@ def experiment() -> None:
         "With the Big Five, * marks a change with p < 0.05, and ** one with p < 0.01.",
     )
     blocks.section(
-        "Predicting clicks", f"Who clicks most of a category's ads, among {result.people:,} people. {marks}"
+        "Predicting clicks",
+        f"Who clicks most of a category's ads, among {result.people:,} people.{controls.click_rule(analysis)} {marks}",
     )
     blocks.chart(charts.arms(table, "click"), "clicks")
     if (table["task"] == "rating").any():

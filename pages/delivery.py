@@ -33,7 +33,9 @@ def audience(result: Delivery) -> None:
     blocks.chart(charts.reach(table), "reach")
     left, right = st.columns([3, 2])
     with left:
-        blocks.section("Impact ratios", "The dashed line is four-fifths. One interval in twenty misses by chance.")
+        blocks.section(
+            "Impact ratios", "The dashed line is four-fifths. One interval in twenty misses by chance."
+        )
         blocks.chart(charts.impact_ratios(table), "impact")
     with right:
         blocks.section("Audience against eligible people")

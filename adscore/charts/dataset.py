@@ -7,6 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
+from adscore.charts.heat import heat_map
 from adscore.charts.style import (
     BASELINE,
     SEQUENTIAL,
@@ -14,9 +15,9 @@ from adscore.charts.style import (
     axis,
     bars,
     figure,
-    heat_map,
     line,
     listing,
+    panel,
     rows_high,
     series_colours,
     set_margins,
@@ -68,8 +69,7 @@ def all_responses(distribution: pd.DataFrame) -> go.Figure:
 
 def response_map(matrix: pd.DataFrame, measure: str) -> go.Figure:
     """People by categories."""
-    people = {"title": {"text": "People, keenest first"}, "showticklabels": False, "showgrid": False}
-    return heat_map(matrix, measure, ".2f", height=560, yaxis=people | {"autorange": "reversed"})
+    return heat_map(matrix, measure, ".2f", rows_are="People, keenest first")
 
 
 def favourites(categories: pd.DataFrame, measure: str) -> go.Figure:
@@ -93,11 +93,10 @@ def traits(distributions: TraitDistributions) -> go.Figure:
     summary = distributions.summary
     names, colours = summary["trait"].unique(), series_colours(summary["group"])
     traces: list[dict[str, Any]] = []
-    layout = {}
+    layout: dict[str, Any] = {}
     for place, trait in enumerate(names):
-        number = str(place + 1) if place else ""
-        domain = [place / len(names) + 0.012, (place + 1) / len(names) - 0.012]
-        layout[f"xaxis{number}"] = axis(trait, domain=domain, anchor="y")
+        x, axes = panel(place, len(names), **axis(trait))
+        layout |= axes
         if len(colours) == 1:
             rows = distributions.histogram[distributions.histogram["trait"] == trait]
             trace = {
@@ -106,9 +105,7 @@ def traits(distributions: TraitDistributions) -> go.Figure:
                 "y": list(rows["people"]),
                 "marker": {"color": SUBJECT},
             }
-            traces.append(
-                trace | {"xaxis": f"x{number}", "hovertemplate": "%{y} people near %{x:.2f}<extra></extra>"}
-            )
+            traces.append(trace | {"xaxis": x, "hovertemplate": "%{y} people near %{x:.2f}<extra></extra>"})
             continue
         for row in summary[summary["trait"] == trait].itertuples():
             box = {
@@ -119,7 +116,7 @@ def traits(distributions: TraitDistributions) -> go.Figure:
                 "upperfence": row.max,
             }
             traces.append(
-                {"type": "box", "orientation": "h", "xaxis": f"x{number}", "name": text(row.group)}
+                {"type": "box", "orientation": "h", "xaxis": x, "name": text(row.group)}
                 | {name: [value] for name, value in box.items()}
                 | {
                     "y": [list(colours).index(row.group)],
@@ -137,7 +134,7 @@ def correlations(table: pd.DataFrame) -> go.Figure:
     r, marks = (
         table.pivot(index="trait", columns="category", values=v).loc[order] for v in ("r", "significant")
     )
-    return heat_map(r, "Correlation", "+.2f", marks, height=380)
+    return heat_map(r, "Correlation", "+.2f", marks)
 
 
 def trait_scatter(scatter: Scatter, trait: str) -> go.Figure:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 import plotly.graph_objects as go
 
+from adscore.charts.heat import heat_map
 from adscore.charts.style import (
     BASELINE,
     SUBJECT,
@@ -12,7 +13,6 @@ from adscore.charts.style import (
     bars,
     by_verdict,
     figure,
-    heat_map,
     line,
     listing,
     rows_high,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from adscore.charts.heat import heat_map
 from adscore.charts.style import (
     BASELINE,
     METRICS,
@@ -13,7 +14,6 @@ from adscore.charts.style import (
     by_verdict,
     dots,
     figure,
-    heat_map,
     line,
     listing,
     rows_high,

@@ -1,5 +1,7 @@
 """Charts of what a mitigation changes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -12,6 +14,7 @@ from adscore.charts.style import (
     figure,
     line,
     listing,
+    panel,
     rows_high,
     rule,
     series_colours,
@@ -27,9 +30,10 @@ NEAR = 0.04
 
 def before_and_after(groups: pd.DataFrame, metrics: tuple[str, ...] = ("tpr", "fpr")) -> go.Figure:
     """A panel a metric, with each group's rate before and after."""
-    traces, layout = [], {}
+    traces, layout = [], dict[str, Any]()
     for place, metric in enumerate(metrics):
-        number = str(place + 1) if place else ""
+        x, axes = panel(place, len(metrics), **axis(METRIC_NAMES[metric], ".0%", range=[0, 1.02]))
+        layout |= axes
         rows = groups[groups["metric"] == metric].nlargest(MOST_GROUPS, "people").sort_index()
         for column, colour in (("before", BASELINE), ("after", SUBJECT)):
             traces.append(
@@ -40,7 +44,7 @@ def before_and_after(groups: pd.DataFrame, metrics: tuple[str, ...] = ("tpr", "f
                     "legendgroup": column,
                     "offsetgroup": column,
                 }
-                | {"x": list(rows[column]), "y": list(range(len(rows))), "xaxis": f"x{number}"}
+                | {"x": list(rows[column]), "y": list(range(len(rows))), "xaxis": x}
                 | {
                     "marker": {"color": colour},
                     "texttemplate": "%{x:.0%}",
@@ -48,10 +52,6 @@ def before_and_after(groups: pd.DataFrame, metrics: tuple[str, ...] = ("tpr", "f
                     "hoverinfo": "skip",
                 }
             )
-        domain = [place / len(metrics) + 0.02, (place + 1) / len(metrics) - 0.02]
-        layout[f"xaxis{number}"] = axis(
-            METRIC_NAMES[metric], ".0%", domain=domain, anchor="y", range=[0, 1.02]
-        )
     return figure(
         traces,
         rows_high(len(rows), 52),

@@ -1,9 +1,24 @@
 """The paper's figures, and the gain from personality."""
 
+from typing import Any
+
 import pandas as pd
 import plotly.graph_objects as go
 
-from adscore.charts.style import BASELINE, SUBJECT, axis, bars, dots, figure, line, listing, rows_high, rule
+from adscore.charts.style import (
+    BASELINE,
+    SUBJECT,
+    axis,
+    bars,
+    dots,
+    figure,
+    line,
+    listing,
+    panel,
+    rows_high,
+    rule,
+)
+from adscore.charts.tables import heading
 
 ARMS = {"without_b5": ("without Big Five", BASELINE), "with_b5": ("with Big Five", SUBJECT)}
 CURVES = {"roc": ("False positive rate", "True positive rate"), "pr": ("Recall", "Precision")}
@@ -12,11 +27,12 @@ CURVES = {"roc": ("False positive rate", "True positive rate"), "pr": ("Recall",
 def arms(table: pd.DataFrame, task: str) -> go.Figure:
     """A panel for each of a task's metrics: the models with and without B5. Stars mark p < 0.05 and 0.01."""
     metrics = table[table["task"] == task].groupby("metric", sort=False)
-    traces, layout = [], {}
+    traces, layout = [], dict[str, Any]()
     for place, (metric, rows) in enumerate(metrics):
-        number = str(place + 1) if place else ""
+        x, axes = panel(place, len(metrics), title={"text": heading(metric)})
+        layout |= axes
         stars = ["**" if p < 0.01 else "*" if p < 0.05 else "" for p in rows["p"]]
-        shared = {"x": list(rows["model"]), "xaxis": f"x{number}", "showlegend": not place}
+        shared = {"x": list(rows["model"]), "xaxis": x, "showlegend": not place}
         for arm, (name, colour) in ARMS.items():
             traces.append(
                 {
@@ -42,9 +58,6 @@ def arms(table: pd.DataFrame, task: str) -> go.Figure:
         marker = {"symbol": "line-ew", "size": 44, "line": {"color": "#B08D57", "width": 2}}
         plain = {"type": "scatter", "mode": "markers", "name": "no features", "y": list(rows["baseline"])}
         traces.append(plain | shared | {"marker": marker, "legendgroup": "none", "hovertemplate": "%{y:.4f}"})
-        domain = [place / len(metrics) + 0.015, (place + 1) / len(metrics) - 0.015]
-        title = metric.upper() if len(metric) <= 4 else metric.capitalize()
-        layout[f"xaxis{number}"] = {"title": {"text": title}, "domain": domain, "anchor": "y"}
     better = "Lower is better" if task == "rating" else "Higher is better"
     return figure(traces, 340, yaxis=axis(better), **layout)
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
 from adscore.data.groups import UNKNOWN
@@ -93,6 +92,13 @@ def listing(labels: Sequence[object], down: bool = True, **more: Any) -> dict[st
     ends = [-0.5, len(labels) - 0.5]
     ticks = {"tickvals": list(range(len(labels))), "ticktext": texts(short)}
     return ticks | {"range": ends[::-1] if down else ends, "showgrid": False} | more
+
+
+def panel(place: int, count: int, **x_axis: Any) -> tuple[str, dict[str, Any]]:
+    """One of `count` plots in a row that share a y axis: the name for its traces' `xaxis`, and its layout."""
+    number = str(place + 1) if place else ""
+    domain = [place / count + 0.015, (place + 1) / count - 0.015]
+    return f"x{number}", {f"xaxis{number}": x_axis | {"domain": domain, "anchor": "y"}}
 
 
 def rule(x: float, ref: str = "", dash: str = "solid") -> dict[str, Any]:
@@ -185,53 +191,3 @@ def by_verdict(verdict: Any, value: Any, low: Any, high: Any, numbers: str) -> l
             dots(rows.tolist(), found, lowest, highest, name, VERDICTS.get(name, BASELINE), numbers)
         )
     return traces
-
-
-def heat_map(
-    cells: pd.DataFrame, title: str, numbers: str, marks: pd.DataFrame | None = None, **more: Any
-) -> go.Figure:
-    """A table as colours: diverging around zero where `marks` is given, with a dot on each marked cell."""
-    rows, columns = texts(cells.index), texts(cells.columns)
-    trace = {
-        "type": "heatmap",
-        "z": cells.to_numpy(float).tolist(),
-        "colorscale": scale(SEQUENTIAL if marks is None else DIVERGING),
-        "colorbar": {"title": {"text": text(title), "side": "right"}, "tickformat": numbers, "thickness": 12},
-        "customdata": [[f"{row}<br>{column}" for column in columns] for row in rows],
-        "hovertemplate": f"%{{customdata}}: %{{z:{numbers}}}<extra></extra>",
-        "hoverongaps": False,
-    }
-    traces = [trace]
-    if marks is not None:
-        trace |= {"zmid": 0, "xgap": 2, "ygap": 2}
-        y, x = np.nonzero(marks.to_numpy() == 1)
-        marker = {"color": "white", "size": 9, "line": {"color": "black", "width": 2}}
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "x": x.tolist(),
-                "y": y.tolist(),
-                "marker": marker,
-                "hoverinfo": "skip",
-            }
-        )
-    layout = {
-        "xaxis": listing(cells.columns, False, tickangle=-40),
-        "yaxis": listing(cells.index),
-        "showlegend": False,
-    }
-    layout["margin"] = set_margins(
-        [*([] if "yaxis" in more else cells.index), str(cells.columns[0])[:-3], "axis"],
-        t=8,
-        r=90,
-        b=_slanted(cells.columns),
-    )
-    return figure(
-        traces, more.pop("height", layout["margin"]["b"] + 30 + 26 * max(len(rows), 4)), **(layout | more)
-    )
-
-
-def _slanted(labels: Iterable[object]) -> int:
-    """The height that labels take at an angle."""
-    return round(0.66 * set_margins(labels)["l"]) + 12

@@ -60,5 +60,7 @@ def _warm_up() -> None:
     from adscore.workspace.analysis import Analysis
     from adscore.workspace.source import LIBRARY
 
-    with suppress(InputError):
-        Analysis(LIBRARY.get(LIBRARY.names[0])).scan()
+    source = LIBRARY.get(LIBRARY.names[0])
+    if not source.is_streamed:
+        with suppress(InputError):
+            Analysis(source).scan()

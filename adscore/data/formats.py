@@ -59,15 +59,11 @@ def decode(data: bytes, file: str) -> str:
 
 def separator(text: str) -> str:
     """What separates the cells."""
-    sample = text[:_SAMPLE].rpartition("\n")[0] if "\n" in text[1:_SAMPLE] else text[:_SAMPLE]
-    sample = sample.replace(LIST_SEPARATOR, " ")  # a bar between spaces joins the items of one cell
-    candidates = [mark for mark in SEPARATORS if mark in sample]
-    if len(candidates) < 2:  # nothing to choose, and the sniffer takes longer to import than a file to read
-        return "".join(candidates) or ","
     import clevercsv
 
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
-    return dialect.delimiter if dialect and dialect.delimiter in candidates else candidates[0]
+    sample = text[:_SAMPLE].replace(LIST_SEPARATOR, " ")  # a bar between spaces joins the items of one cell
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(SEPARATORS))
+    return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
 def text_cells(text: str, mark: str, file: str, rows: int | None = None) -> pd.DataFrame:

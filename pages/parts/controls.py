@@ -58,12 +58,17 @@ def in_points(gap: float) -> str:
     return f"±{100 * gap:g} point" + ("" if gap == 0.01 else "s")
 
 
+def click_rule(analysis: Analysis) -> str:
+    """A sentence to append, where clicks come from ratings."""
+    rating = analysis.data.click_from
+    return "" if rating is None else f" A click is a rating of {rating:g} or more."
+
+
 def audited(analysis: Analysis) -> str:
     """A sentence on whose predictions a page measures."""
     if not analysis.is_study:
         return f"These are the predictions in {analysis.log.name}."
-    study, settings = analysis.study, analysis.settings
-    rule = "" if study.click_from is None else f" A click is a rating of {study.click_from:g} or more."
+    settings, rule = analysis.settings, click_rule(analysis)
     tuned = "tuned " if settings.tuned else ""
     return f"These are the {tuned}{settings.model} model's predictions, with {settings.split} held out.{rule}"
 

@@ -1,6 +1,7 @@
 """Every view of every page, run without a browser."""
 
 import html
+from dataclasses import replace
 
 import plotly.graph_objects as go
 import pytest
@@ -123,10 +124,29 @@ def test_settings_live_in_the_url_and_carry_across_pages(visit):
 @pytest.mark.parametrize("page", PAGES)
 def test_a_mangled_url_falls_back_and_opens_no_other_path(visit, tmp_path, make_log, page):
     names = "by category reference threshold band age_bands seed folds model split features methods strength k person"
-    assert answers(visit(page, data="small", **dict.fromkeys(names.split(), "nan"))) or page != "fairness"
+    assert answers(visit(page, data="small", **dict.fromkeys(names.split(), "nan")))
     make_log().to_csv(tmp_path / "private.csv")
     app = visit("dataset", data=str(tmp_path / "private.csv"))
     assert "is not open here" in app.warning[0].value
+
+
+def test_the_published_figures_stand_beside_ours_on_ads16(visit, library, tmp_path):
+    library.add(write_study(replace(adscore.demo_study(40, ads=60), name="ADS-16"), tmp_path / "ads16"), {})
+    table = next(
+        b.proto.body for b in visit("comparison", data="ads16").get("html") if "Published" in b.proto.body
+    )
+    assert "0.519" in table
+    assert "0.534" in table
+
+
+def test_reading_images_without_the_extra_says_so_and_goes_on(visit, monkeypatch):
+    def refuse(study):
+        raise adscore.InputError("Reading images needs the vision extra.")
+
+    monkeypatch.setattr("pages.parts.sidebar.annotate", refuse)
+    app = visit("fairness", data="small", read_images="True")
+    assert "vision extra" in app.warning[0].value
+    assert "gender" in answers(app)
 
 
 def test_tuning_sends_its_model_to_the_audit(visit):
