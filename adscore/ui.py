@@ -69,12 +69,11 @@ def bound(
     key = f"widget-{name}"
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    widget(
-        label,
-        key=key,
-        on_change=lambda: remember(**dict.fromkeys(resets), **{name: st.session_state[key]}),
-        **more,
-    )
+
+    def store() -> None:
+        remember(**dict.fromkeys(resets), **{name: st.session_state[key]})
+
+    widget(label, key=key, on_change=store, **more)
     return value
 
 
@@ -120,6 +119,10 @@ def uploaded() -> dict[str, Source]:
 
 def take_uploads(files: Sequence[Any]) -> None:
     """Replace this visitor's uploads, and choose the last."""
+    ids = [file.file_id for file in files]
+    if ids == st.session_state.get("upload-ids"):  # After a switch of page, Streamlit reports them again.
+        return
+    st.session_state["upload-ids"] = ids
     sources = from_uploads([Upload(file.name, file.getvalue()) for file in files], LIBRARY.names)
     st.session_state["uploaded"] = {source.name: source for source in sources}
     st.session_state["unchecked"] = bool(sources)

@@ -32,10 +32,8 @@ def experiment() -> None:
         result.table,
         "With the Big Five, * marks a change with p < 0.05, and ** one with p < 0.01.",
     )
-    blocks.section(
-        "Predicting clicks",
-        f"Who clicks most of a category's ads, among {result.people:,} people.{controls.click_rule(analysis)} {marks}",
-    )
+    who = f"Who clicks most of a category's ads, among {result.people:,} people."
+    blocks.section("Predicting clicks", f"{who}{controls.click_rule(analysis)} {marks}")
     blocks.chart(charts.arms(table, "click"), "clicks")
     if (table["task"] == "rating").any():
         blocks.section("Predicting ratings", "The error in each person's mean rating of a category.")

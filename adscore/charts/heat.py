@@ -46,6 +46,6 @@ def heat_map(
     margin = set_margins(
         [*cells.columns[:1], *(["title"] if rows_are else cells.index)], t=8, r=100, b=slanted
     )
-    layout = {"xaxis": listing(cells.columns, False, tickangle=-40), "yaxis": listing(cells.index, **unnamed)}
+    layout = {"xaxis": listing(cells.columns, False, tickangle=-40), "yaxis": listing(cells.index) | unnamed}
     height = slanted + (440 if rows_are else 30 + 28 * max(len(rows), 4))
     return figure(traces, height, margin=margin, showlegend=False, **layout)
