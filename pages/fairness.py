@@ -15,7 +15,7 @@ from adscore.fairness.verdicts import INCONCLUSIVE
 from adscore.fairness.wording import METRIC_NAMES, SERVED_ONLY, audit_answer, row_and_person_counts, worst_gap
 from pages.parts import blocks, controls
 
-BANDS = [0.02, 0.05, 0.1, 0.15, 0.2]
+BANDS = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2]
 ERROR_GAPS = ["tpr", "fpr", "average_odds"]
 analysis = ui.analysis()
 top = st.container()

@@ -173,12 +173,12 @@ def several_tables() -> None:
             )
             return
         compared = side_by_side(logs, by, categories, age_bands=settings.age_bands)
-        threshold = analysis.threshold.value
+        threshold = None if compared.own_thresholds else analysis.threshold.value
         told = [f"{name}: {change.at(threshold).answer(metric)}" for name, change in compared.changes.items()]
         blocks.answer(f"Each table against {analysis.source.name}.", "\n".join(told))
     summary, groups = compared.summary(threshold), compared.groups(threshold)
     blocks.chart(charts.changes(summary), "side-by-side")
-    blocks.note(compared.pairing, str(analysis.threshold))
+    blocks.note(compared.pairing, compared.cuts or str(analysis.threshold))
     blocks.table(
         summary, "side-by-side", ["table", "label", "before", "after", "change", "low", "high", "paired"]
     )

@@ -103,6 +103,9 @@ def test_models_from_the_command_line(run, study, tmp_path):
         (["audit", "LOG", "--by", "height"], "height"),
         (["audit", "LOG", "--columns", "score=nope"], "nope"),
         (["audit", "LOG", "--out", "LOG"], "overwrite"),
+        (["scan", "LOG", "--seed", "-1"], "seed"),
+        (["report", "LOG", "--band", "5"], "band"),
+        (["audit", "LOG", "--model", "kernel"], "needs a study"),
         (["compare", "LOG"], "predictions table"),
         (["recommend", "demo"], "--persona"),
         (["predict", "demo", "--model", "forest"], "forest"),
@@ -112,6 +115,12 @@ def test_bad_input_is_one_message_and_status_2(run, log, words, named):
     result = run(*(log if word == "LOG" else word for word in words), status=2)
     assert named in result.err.splitlines()[-1]
     assert (result.out, result.err.count("adscore: ")) == ("", 1)
+
+
+def test_output_never_lands_among_the_input(run, study):
+    before = (study / "responses.csv").read_bytes()
+    run("audit", study, "--out", study / "responses.csv", status=2)
+    assert (study / "responses.csv").read_bytes() == before
 
 
 def test_an_audit_imports_nothing_heavy(log):

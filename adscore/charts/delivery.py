@@ -21,8 +21,8 @@ from adscore.charts.style import (
     set_margins,
     whiskers,
 )
-from adscore.fairness.delivery import ABOVE, BELOW, FOUR_FIFTHS
-from adscore.fairness.verdicts import INCONCLUSIVE, TOO_FEW
+from adscore.fairness.delivery import ABOVE, BELOW
+from adscore.fairness.verdicts import FOUR_FIFTHS, INCONCLUSIVE, TOO_FEW
 
 MOST_ROWS = 20
 

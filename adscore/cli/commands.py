@@ -15,11 +15,12 @@ from adscore.charts.tables import (
     SCAN_COLUMNS,
     STANDINGS,
 )
+from adscore.checks import check_whole
 from adscore.cli.output import progress_line, say, show
 from adscore.data.groups import JOINER
 from adscore.errors import InputError
 from adscore.fairness.findings import coverage, findings, scan_answer
-from adscore.fairness.verdicts import shown_outside
+from adscore.fairness.verdicts import BAND, check_band, shown_outside
 from adscore.fairness.wording import audit_answer, gap_sentence, who
 from adscore.workspace.analysis import Analysis, Settings
 from adscore.workspace.source import DEMO, Source
@@ -151,8 +152,12 @@ def _open(options: Namespace) -> Analysis:
         _given(options, " ".join(["settings", *(f.name for f in fields(Settings))])),
     )
     out = getattr(options, "out", None)
-    if out and out.exists() and any(path.exists() and out.samefile(path) for path in paths):
-        raise InputError(f"--out would overwrite the input, {out}. Choose another name.")
+    if out and any(out.resolve().is_relative_to(path.resolve()) for path in paths if path.exists()):
+        raise InputError(
+            f"--out {out} would overwrite the input, or become part of it. Choose another place."
+        )
+    check_band(given.get("band", BAND))
+    check_whole("seed", given.get("seed", 0), 0)
     given["tuned"] = given.pop("settings", {})
     given |= {name: tuple(given[name]) for name in ("age_bands", "features") if name in given}
     origin = (
@@ -162,4 +167,8 @@ def _open(options: Namespace) -> Analysis:
     analysis = Analysis(source, Settings(**given), progress_line)
     if analysis.is_study:
         say(*analysis.study.notes, "This study is synthetic." if analysis.study.synthetic else "")
+    elif unused := _given(options, "model split embedding features settings read_images"):
+        raise InputError(
+            f"--{next(iter(unused)).replace('_', '-')} needs a study, and {source.name} is a predictions table."
+        )
     return analysis

@@ -1,7 +1,8 @@
 """How an attribute's values become the groups that are compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,18 @@ MAX_ADS = 200_000
 JOINER = " × "
 
 
-def as_list(columns: str | Sequence[str] | None) -> list[str]:
+def as_list(names: object) -> list[str]:
     """One name, several or none, as a list without repeats."""
-    return [columns] if isinstance(columns, str) else list(dict.fromkeys(columns or ()))
+    several = () if names is None else names if pd.api.types.is_list_like(names) else [names]
+    return list(dict.fromkeys(map(str, cast(Iterable[object], several))))
+
+
+def age_limits(age_bands: object) -> tuple[float, ...]:
+    """One upper limit of an age band or several, in order."""
+    limits = pd.to_numeric(as_list(age_bands), errors="coerce")
+    if not len(limits) or not np.isfinite(limits).all():
+        raise InputError("Age bands need at least one limit, such as 20, 40.")
+    return tuple(sorted(set(map(float, limits))))
 
 
 def cut_points(
@@ -35,9 +45,7 @@ def cut_points(
     if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values) or known.empty:
         return None
     if name == "age":
-        if not len(age_bands) or not np.isfinite(age_bands).all():
-            raise InputError("Age bands need at least one limit, such as 20, 40.")
-        return sorted({float(limit) for limit in age_bands})
+        return list(age_limits(age_bands))
     if known.nunique() <= (3 if name in TRAITS else MANY_VALUES):
         return None
     order = np.argsort(known.to_numpy(float))
@@ -59,7 +67,9 @@ def name_groups(name: str, values: pd.Series, cuts: Sequence[float] | None) -> p
     if cuts is None:
         values = values.astype("category")
         codes, distinct = values.cat.codes.to_numpy(), values.cat.categories
-        names = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in distinct]
+        names = [
+            str(value).removesuffix(".0") if isinstance(value, float) else str(value) for value in distinct
+        ]
     else:
         numbers = values.to_numpy(float, na_value=np.nan)
         codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))

@@ -11,11 +11,11 @@ from adscore.data import values
 from adscore.data.columns import PREDICTION_ROLES, STABILITY, find, listed, renamed, require, resolve, role_of
 from adscore.data.scales import (
     ANSWERS,
-    BFI_KEY,
     add_traits,
     answers,
     checked_click_rule,
     click_rule,
+    derivable,
     read_ratings,
     scale_of,
 )
@@ -187,9 +187,7 @@ def _people(cells: pd.DataFrame, mapping: dict[str, str], *, numbered: bool) -> 
 def _other_columns(
     cells: pd.DataFrame, mapping: dict[str, str], keep: Sequence[str] | None, file: str
 ) -> tuple[pd.DataFrame, list[str]]:
-    derived = [trait for trait in TRAITS if trait not in mapping and set(BFI_KEY[trait]) <= set(mapping)]
-    derived = [] if "bfi_11" in mapping else derived
-    derived += ["neuroticism"] if STABILITY in mapping and "neuroticism" not in [*mapping, *derived] else []
+    derived = list(derivable(mapping))
     wanted = None
     if keep is not None:
         # A role such as `ad` may be asked for in case it is there.
@@ -198,6 +196,7 @@ def _other_columns(
         names = [keep] if isinstance(keep, str) else keep
         available = [*mapping, *derived, "person", "clicked", "score"]
         wanted = {n if n in optional or n in mapping else theirs.get(n) or find(n, available) for n in names}
+        wanted |= {"threshold"}
         wanted |= {"neuroticism"} if STABILITY in wanted or STABILITY in map(role_of, names) else set()
     scoring = bool(derived) and (wanted is None or bool(wanted & set(derived)))
 

@@ -1,7 +1,7 @@
 """Answer scales: the click rule of ratings, and traits from reversed or single answers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -85,6 +85,17 @@ def checked_click_rule(click_from: float) -> float:
     return float(click_from)
 
 
+def derivable(columns: Collection[str]) -> dict[str, Sequence[str]]:
+    """The traits that are not among the columns but that `add_traits` gives, each with the columns it needs."""
+    sources: dict[str, Sequence[str]] = {} if "bfi_11" in columns else {**BFI_KEY}
+    sources |= {"neuroticism": [STABILITY]} if STABILITY in columns else {}
+    return {
+        trait: parts
+        for trait, parts in sources.items()
+        if trait not in columns and set(parts) <= set(columns)
+    }
+
+
 def add_traits(table: pd.DataFrame, like: pd.DataFrame | None = None) -> tuple[pd.DataFrame, list[str]]:
     """The table with every trait that its other columns give, and notes on how.
 
@@ -104,7 +115,7 @@ def add_traits(table: pd.DataFrame, like: pd.DataFrame | None = None) -> tuple[p
         table = table.assign(**{STABILITY: low + high - table[STABILITY]})
         table = table.rename(columns={STABILITY: "neuroticism"})
         notes.append(f"Neuroticism is emotional stability reversed, on a scale of {low:g} to {high:g}.")
-    scorable = [trait for trait in TRAITS if trait not in table and set(BFI_KEY[trait]) <= set(table)]
+    scorable = list(derivable(table.columns))
     if scorable:
         low, high = _shared_scale(tables, BFI_ITEMS)
         low, high = (0, 4) if (low, high) == (0, 5) else (low, high)

@@ -18,6 +18,8 @@ MISSING = frozenset(
 """In lower case, the cells that are missing in any column."""
 NO_NUMBER = MISSING | {"na", "none", "unknown", "missing", "--", "prefer not to say"}
 """Missing among numbers and labels. In text, `None` can be an answer and `NA` a region."""
+CASE_MATTERS = "[a-z][^ ]*[A-Z]"
+"""An id like this shows that letter case tells ids apart."""
 _YES = ("yes", "y", "true", "t", "clicked", "click", "ja", "wahr", "oui", "vrai", "sí", "si", "verdadero")
 _NO = ("no", "n", "false", "f", "not clicked", "no click", "nein", "falsch", "non", "faux", "falso")
 _WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
@@ -61,7 +63,7 @@ def ids(series: pd.Series) -> pd.Series:
     codes, texts = _distinct(series)
     texts = texts.mask(_missing_text(texts))
     lower, upper = texts.str.contains("[a-z]").any(), texts.str.contains("[A-Z]").any()
-    if lower and upper and not texts.str.contains(r"[a-z]\S*[A-Z]").any():
+    if lower and upper and not texts.str.contains(CASE_MATTERS).any():
         texts = _one_spelling(texts, codes)
     return _categorical(texts, codes, series)
 

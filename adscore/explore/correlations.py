@@ -12,6 +12,7 @@ from adscore.explore.dataset import evenly_spaced
 from adscore.explore.discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
 from adscore.explore.means import category_means
 from adscore.explore.traits import trait_scores
+from adscore.fairness.intervals import Z_95
 
 LEAST_PEOPLE = 5
 
@@ -104,7 +105,7 @@ def _correlate(scores: pd.DataFrame, means: pd.DataFrame) -> pd.DataFrame:
     spread_x, spread_y = (x**2).T @ has_y - sum_x**2 / n, has_x.T @ y**2 - sum_y**2 / n
     spread = np.where(np.minimum(spread_x, spread_y) > 1e-9, spread_x * spread_y, np.nan)
     r = np.clip((x.T @ y - sum_x * sum_y / n) / np.sqrt(spread), -1 + 1e-15, 1 - 1e-15)
-    reach = 1.959964 / np.sqrt(n - 3)  # on Fisher's z scale
+    reach = Z_95 / np.sqrt(n - 3)  # on Fisher's z scale
     columns = {
         "people": people.astype(int),
         "r": r,

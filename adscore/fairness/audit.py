@@ -8,7 +8,8 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, as_list, band_names, check_columns
 from adscore.errors import InputError
-from adscore.fairness.log import Log, Only, position
+from adscore.fairness.intervals import Z_95
+from adscore.fairness.log import MEASURES, Log, Only, position
 from adscore.fairness.ranks import ROW_METRICS, measure_rows
 from adscore.fairness.rates import COUNT_METRICS, Measured, measure
 from adscore.fairness.sources import open_log
@@ -18,7 +19,6 @@ from adscore.fairness.verdicts import BAND, verdicts
 
 DEFAULT_METRICS = ("selection_rate", "tpr", "fpr", "precision", "accuracy", "average_odds")
 METRICS = (*COUNT_METRICS, *ROW_METRICS)
-Z_95 = 1.959963984540054
 Summary = dict[str, np.ndarray]
 """Columns of the audit, each by (slice, group)."""
 
@@ -37,6 +37,7 @@ def audit(
     k: int = 10,
     columns: Mapping[str, str] | None = None,
     delimiter: str = ",",
+    click_from: float | None = None,
 ) -> pd.DataFrame:
     """One row per group, slice and metric, with 95% intervals that leave out one person at a time.
 
@@ -52,8 +53,11 @@ def audit(
     1     M    0.5 -0.5  too few people
     """
     by, metrics = as_list(by), check_metrics(metrics, METRICS)
-    sliced = as_list([*by, *as_list(within)])
-    log = open_log(predictions, columns, keep=[*sliced, *(only or {})], delimiter=delimiter)
+    if len(as_list(within)) > 1:
+        raise InputError("`within` takes one column, such as category. Put the others in `by` or `only`.")
+    within, sliced = next(iter(as_list(within)), None), as_list([*by, *as_list(within)])
+    keep = [*sliced, *(only or {})] if by and not set(by) & set(MEASURES) else None
+    log = open_log(predictions, columns, keep=keep, delimiter=delimiter, click_from=click_from)
     if not by:
         check_columns(by, log.attributes)
     chosen = choose_threshold(log, threshold)

@@ -14,10 +14,9 @@ from adscore.fairness.ranks import in_top
 from adscore.fairness.rates import Rate
 from adscore.fairness.rows import Rows
 from adscore.fairness.sources import open_log
-from adscore.fairness.verdicts import FEWEST_PEOPLE, INCONCLUSIVE, TOO_FEW, UNDEFINED
-from adscore.fairness.wording import percent, who
+from adscore.fairness.verdicts import FEWEST_PEOPLE, FOUR_FIFTHS, INCONCLUSIVE, TOO_FEW, UNDEFINED
+from adscore.fairness.wording import named_slice, percent, who
 
-FOUR_FIFTHS = 0.8
 BELOW, ABOVE = "below four-fifths", "above four-fifths"
 MOST_ADS = 1000
 NOT_LEGAL_ADVICE = "These are measurements, not legal advice."
@@ -50,8 +49,9 @@ class Delivery:
             "of the best rate."
             if below
             else "No category is shown to fall under the four-fifths line.",
-            f"{row.category} reaches {percent(row.reach)} of people with {who(self.attribute, row.group)}, "
-            f"{row.impact_ratio:.2f} times the rate for {who(self.attribute, row.best_reached)} (95% interval "
+            f"{named_slice(row.category)} reaches {percent(row.reach)} of people with "
+            f"{who(self.attribute, row.group)}, {row.impact_ratio:.2f} times the rate for "
+            f"{who(self.attribute, row.best_reached)} (95% interval "
             f"{row.impact_ratio_low:.2f} to {row.impact_ratio_high:.2f}; {row.people:,} people).",
         )
 

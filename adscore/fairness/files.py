@@ -23,6 +23,7 @@ MEMORY = "1GB"
 MOST_RANKED = 10_000_000
 """The most rows that are held in memory for measures that need ranks."""
 _TEXT = (".csv", ".tsv", ".txt")
+_AS_TEXT = "hive_types_autocast = false"
 _FILE_STEP = 2**40
 _TRIMMED = "CASE WHEN starts_with({0}, ' ') OR ends_with({0}, ' ') THEN NULLIF(trim({0}), '') ELSE {0} END"
 
@@ -65,7 +66,9 @@ class FileLog(StreamedLog):
 
     @property
     def _reader(self) -> str:
-        return f"read_parquet($files, hive_partitioning = {self._partitioned}, hive_types_autocast = false)"
+        return (
+            f"read_parquet($files, union_by_name = true, hive_partitioning = {self._partitioned}, {_AS_TEXT})"
+        )
 
     def _run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
         aliases = {name: name for name in tables}

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER
 from adscore.fairness.log import ALL
+from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.fairness.wording import gap_sentence
 
 _PLACE = ["within", "slice", "metric"]
@@ -30,7 +32,8 @@ def findings(table: pd.DataFrame) -> pd.DataFrame:
     """The flagged gaps, surest first, each with a `sentence`.
 
     Of two groups that mirror each other, the one served worse stands for both. `echo` marks a pair
-    of attributes in a slice where one of the two is already a finding by itself.
+    of attributes in a slice where one of the two is already a finding by itself, and a group that
+    has the very same size and gap as an earlier one.
     """
     tested = table[table["tested"]]
     flagged = tested[tested["flagged"]]
@@ -46,7 +49,8 @@ def findings(table: pd.DataFrame) -> pd.DataFrame:
         for attribute, *place in zip(*(found[column] for column in ["attribute", *_PLACE]), strict=True)
     ]
     sentences = [gap_sentence(row, row.attribute, "everyone else") for row in found.itertuples()]
-    found = found.assign(echo=pd.array(echo, bool), sentence=pd.array(sentences, "str"))
+    same_people = found.round({"gap": 12}).duplicated([*_PLACE, "people", "gap"]).to_numpy()
+    found = found.assign(echo=np.array(echo, bool) | same_people, sentence=pd.array(sentences, "str"))
     return found.sort_values(["echo", "p_adjusted", "p"], kind="stable", ignore_index=True)
 
 
@@ -67,7 +71,9 @@ def scan_answer(table: pd.DataFrame, found: pd.DataFrame) -> tuple[str, str]:
 
 def coverage(table: pd.DataFrame) -> str:
     """How many slices were tested, and how many could not be."""
-    undefined = ~table["tested"] & table["gap"].isna() & (table[["people", "others"]].min(axis=1) >= 5)
+    undefined = (
+        ~table["tested"] & table["gap"].isna() & (table[["people", "others"]].min(axis=1) >= FEWEST_PEOPLE)
+    )
     few = ~table["tested"] & ~undefined
     return (
         f"{table['tested'].sum():,} slices were tested, with the chance of any false finding held at 5%. "

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+Z_95 = 1.959963984540054
 LEAST_DF = 0.2
 """Stands in for no degrees of freedom (one person), and makes the interval as wide as it can be."""
 

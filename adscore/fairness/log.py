@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.columns import find
-from adscore.data.groups import AGE_BANDS, JOINER, as_list, cuts_of, intersect, name_groups
+from adscore.data.groups import AGE_BANDS, JOINER, age_limits, as_list, cuts_of, intersect, name_groups
 from adscore.errors import InputError
 from adscore.fairness.rows import Rows
 
 MEASURES = ("person", "clicked", "score", "raw_score", "weight")
 ABOUT_ADS = ("ad", "category", "format")
-ABOUT_ROWS = ("fold", "rating", "stars")
+ABOUT_ROWS = ("fold", "rating", "stars", "threshold")
 ALL = "all"
 Only = Mapping[str, str | Sequence[str]]
 """A filter: for each column, the group or groups to keep."""
@@ -38,8 +38,7 @@ class Key:
 
     def codes_of(self, wanted: str | Sequence[str]) -> list[int]:
         """Group names as codes."""
-        names = [wanted] if isinstance(wanted, str) else wanted
-        return [position(name, self.groups, self.column) for name in names]
+        return [position(name, self.groups, self.column) for name in as_list(wanted)]
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Log(ABC):
     def key(self, column: str, age_bands: Sequence[float] = AGE_BANDS) -> Key:
         """The groups of one column."""
         column = find(column, self.columns)
-        return self._keys(column, tuple(age_bands) if column == "age" else ())
+        return self._keys(column, age_limits(age_bands) if column == "age" else ())
 
     @property
     def attributes(self) -> list[str]:
@@ -183,13 +182,17 @@ class FrameLog(Log):
 
 
 def position(name: object, groups: Sequence[str], column: str) -> int:
-    """Where a group stands among `groups`, in whatever letter case it was typed."""
+    """Where a group stands among `groups`, however its case, spaces and dashes were typed."""
     typed = str(name).strip()
-    for names, wanted in ((groups, typed), ([group.casefold() for group in groups], typed.casefold())):
+    for names, wanted in ((groups, typed), ([_loose(group) for group in groups], _loose(typed))):
         if wanted in names:
             return names.index(wanted)
     listed = ", ".join(groups[:20]) + (", …" if len(groups) > 20 else "")
     raise InputError(f"'{column}' has no group '{name}'. Its groups are: {listed}.")
+
+
+def _loose(name: str) -> str:
+    return name.casefold().replace("–", "-").replace("≤", "<=").replace(" ", "")
 
 
 def constant(length: int) -> pd.Categorical:

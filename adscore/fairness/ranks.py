@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from adscore.checks import check_whole
 from adscore.errors import InputError
 from adscore.fairness.intervals import Estimate, ratio
 from adscore.fairness.rates import Measured, Rate
@@ -40,8 +41,7 @@ class Ranking:
 
 def in_top(rows: Rows, k: int, *, by_position: bool = False) -> np.ndarray:
     """1 for the rows in their person's top `k`, or `by_position` 1 / log2(1 + rank). Ties share equally."""
-    if k < 1:
-        raise InputError(f"k is {k}; it must be 1 or more.")
+    check_whole("k", k, 1)
     k = min(k, len(rows.score))
     worth = np.r_[0, np.cumsum(1 / np.log2(np.arange(2, k + 2)) if by_position else np.ones(k))]
     _, tied, higher = Ranking(rows.person, rows.score).weigh(np.ones(len(rows.score)))

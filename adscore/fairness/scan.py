@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adscore.checks import check_whole
 from adscore.data.groups import AGE_BANDS, JOINER, MAX_GROUPS, as_list, check_columns
 from adscore.errors import InputError
 from adscore.fairness.audit import band_notes, check_metrics
@@ -37,6 +38,7 @@ def scan(
     age_bands: Sequence[float] = AGE_BANDS,
     columns: Mapping[str, str] | None = None,
     delimiter: str = ",",
+    click_from: float | None = None,
     progress: Progress = silent,
 ) -> pd.DataFrame:
     """One row per attribute, group, slice and metric: the group against everyone else, strongest first.
@@ -46,8 +48,9 @@ def scan(
     """
     metrics = check_metrics(metrics, COUNT_METRICS)
     slicings = as_list(("category", "format") if within is None else within)
-    keep = None if by is None else [*as_list(by), *slicings]
-    log = open_log(predictions, columns, keep=keep, delimiter=delimiter)
+    check_whole("seed", seed, 0)
+    keep = [*as_list(by), *slicings] if as_list(by) else None
+    log = open_log(predictions, columns, keep=keep, delimiter=delimiter, click_from=click_from)
     if within is None:
         slicings = [column for column in slicings if column in log.columns]
     chosen = choose_threshold(log, threshold)
@@ -109,7 +112,7 @@ def _groupings(
             if by is not None:
                 raise
             skipped.append(f"Not scanned: {error}")
-    check_columns(list(sizes), list(sizes))
+    check_columns(list(sizes), log.attributes)
     groupings: list[tuple[str, ...]] = [(column,) for column in sizes]
     for pair in combinations([column for column in sizes if sizes[column] > 1], 2) if pairs else ():
         if sizes[pair[0]] * sizes[pair[1]] <= MAX_GROUPS:
@@ -146,15 +149,14 @@ def _tests(grouped: Grouped, metrics: Sequence[str]) -> Iterator[tuple[dict[str,
     """Columns of the scan's table, and each tested gap's influence by person, in standard errors."""
     first = 0
     for counts in grouped.counts():
-        people = grouped.people[first : first + len(counts.clicked)]
-        rest = people.sum(-1, keepdims=True) - people
+        people, rest, enough = _heads(grouped, counts, first)
         part, group = present = np.nonzero(people)
         for metric in metrics:
             measured = measure(counts, metric, None)
             gap = measured.gap[present]
             pooled = pooled_variance(counts, people, metric)[present]
             p = np.maximum(gap.p_value(), tail(divide(np.abs(gap.value), np.sqrt(pooled)), np.inf))
-            tested = (np.minimum(people, rest)[present] >= FEWEST_PEOPLE) & ~np.isnan(gap.value)
+            tested = enough[present] & ~np.isnan(gap.value)
             low, high = gap.interval(limits=(-1, 1))
             error = np.sqrt(np.maximum(gap.variance, pooled))[tested, None]
             block = {
@@ -172,6 +174,20 @@ def _tests(grouped: Grouped, metrics: Sequence[str]) -> Iterator[tuple[dict[str,
             }
             yield block, (gap.influence[tested] / error).astype(np.float32)
         first += len(people)
+
+
+def _heads(grouped: Grouped, counts: Counts, first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """People in and outside each group of a block of slices, and whether both are enough to test.
+
+    Where an attribute varies within a person, sums over groups count that person again, and units do not.
+    """
+    rows = counts.rows
+    inside, outside = (rows > 0).sum(-1), (rows < rows.sum(-2, keepdims=True)).sum(-1)
+    enough = np.minimum(inside, outside) >= FEWEST_PEOPLE
+    if not grouped.tally.bucketed:
+        return inside, outside, enough
+    people = grouped.people[first : first + len(rows)]
+    return people, people.sum(-1, keepdims=True) - people, enough
 
 
 def _adjusted(table: pd.DataFrame, extremes: dict[int, np.ndarray]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from adscore.data import values
 from adscore.data.columns import STABILITY, renamed, require, resolve
 from adscore.data.groups import cut_points, name_groups
 from adscore.data.predictions import NO_PERSON
-from adscore.data.scales import BFI_KEY, add_traits, answers, click_rule, read_ratings, scale_of
+from adscore.data.scales import add_traits, answers, click_rule, derivable, read_ratings, scale_of
 from adscore.data.tables import count
 from adscore.errors import InputError
 from adscore.fairness.log import MEASURES, Key, Log, literal
@@ -65,12 +65,12 @@ class StreamedLog(Log):
         self._usable: dict[str, str] = {}
         notes = self._read_outcomes()
         self.shifted = "raw_score" in self._sql
-        self._sources = {role: [role] for role in self._mapping if role not in (*MEASURES, *self._sql)}
-        for trait, parts in (*BFI_KEY.items(), ("neuroticism", [STABILITY])):
-            longer_questionnaire = "bfi_11" in self._mapping and STABILITY not in parts
-            if trait not in self._sources and set(parts) <= set(self._mapping) and not longer_questionnaire:
-                self._sources[trait] = list(parts)
+        self._sources = {
+            role: [role] for role in self._mapping if role not in (*MEASURES, "impressions", "clicks")
+        }
+        self._sources |= {trait: list(parts) for trait, parts in derivable(self._mapping).items()}
         self.columns = [role for role in self._sources if role != STABILITY]
+        self._person = self._read_ids()
         self.notes = (*self._check(), *renamed(self._mapping), *notes)
         self.people = self._estimate_people()
 
@@ -122,14 +122,27 @@ class StreamedLog(Log):
             column, list(groups.categories), cuts, Lookup(_with_meaning(distinct, groups.codes.astype("i4")))
         )
 
-    @property
-    def _person(self) -> str:
-        """A number for each person. A row without one is a person of its own."""
+    def _read_ids(self) -> str:
+        """SQL for a number for each person. A row without one is a person of its own.
+
+        Tidying every id doubles a pass's time, so it is done only if the first rows show a need.
+        """
         alone = self.HASH.format("s.place")
         if "person" not in self._column:
             return alone
-        column = f"s.{self._column['person']}"
-        return f"CASE WHEN {column} IS NULL THEN {alone} ELSE {self.HASH.format(column)} END"
+        id_ = f"s.{self._column['person']}"
+        if not pa.types.is_integer(self._types["person"]):
+            text = f"trim(CAST({id_} AS STRING))"
+            blank = f"lower({text}) IN ({', '.join(f'{word!r}' for word in sorted(values.MISSING))})"
+            found = self._ask(
+                f"SELECT COUNT(*) > COUNT(DISTINCT lower({text})) OR BOOL_OR({blank}) AS untidy, "
+                f"BOOL_OR(regexp_extract({text}, '{values.CASE_MATTERS}', 0) <> '') AS cased "
+                f"FROM (SELECT DISTINCT {id_} FROM (SELECT * FROM {{source}} AS s LIMIT {FIRST_ROWS}) AS s "
+                f"WHERE {id_} IS NOT NULL) AS s"
+            ).to_pylist()[0]
+            if found["untidy"]:
+                id_ = f"CASE WHEN NOT {blank} THEN {text if found['cased'] else f'lower({text})'} END"
+        return f"CASE WHEN {id_} IS NULL THEN {alone} ELSE {self.HASH.format(id_)} END"
 
     def _read_outcomes(self) -> list[str]:
         """Work out the SQL for scores, labels and weights. Returns notes on how they are read."""
@@ -189,9 +202,16 @@ class StreamedLog(Log):
 
     def _estimate_people(self) -> int:
         """Those in the first rows, if new ones have nearly stopped turning up; else in proportion to them."""
-        first = self.query(f"SELECT person FROM log LIMIT {FIRST_ROWS}")["person"]
-        in_half, seen = (len(pd.unique(part)) for part in (first[: len(first) // 2], first))
-        return seen if seen < 1.2 * in_half else seen * self.profile.lines // len(first)
+        rows = min(FIRST_ROWS, self.profile.lines)
+        in_half, seen = (
+            int(
+                self.query(f"SELECT COUNT(DISTINCT person) AS n FROM (SELECT person FROM log LIMIT {n})")[
+                    "n"
+                ][0]
+            )
+            for n in (rows // 2, rows)
+        )
+        return seen if seen < 1.2 * in_half else seen * self.profile.lines // rows
 
     def _number(self, role: str) -> str:
         """SQL for a column of numbers. Only text that is no plain number needs looking up."""

@@ -37,6 +37,7 @@ class Tally:
     unclicked: np.ndarray
     people: np.ndarray
     stops: np.ndarray
+    bucketed: bool
 
     def grouped(self, by: Sequence[str], within: str | None = None) -> "Grouped":
         """The tally by the intersection of some of its columns, in each slice of another."""
@@ -146,7 +147,7 @@ def tally(
     lines = {}
     if log.people <= 2 * MOST_UNITS or log.people * slices * (len(stops) + 1) <= FEW_LINES:
         lines = log.query(f"SELECT person AS unit, {counts} GROUP BY ALL LIMIT {MOST_LINES + 1}", keys)
-    if lines and len(lines["n"]) <= MOST_LINES:
+    if by_person := bool(lines) and len(lines["n"]) <= MOST_LINES:
         lines["people"] = (
             ~pd.DataFrame({name: lines[name] for name in ("unit", *codes)}).duplicated().to_numpy()
         )
@@ -167,6 +168,7 @@ def tally(
         unclicked=lines["n"] - lines["clicks"],
         people=lines["people"],
         stops=np.asarray(stops),
+        bucketed=not by_person or len(pd.unique(lines["unit"])) > MOST_UNITS,
     )
 
 

@@ -45,6 +45,8 @@ def choose_threshold(log: Log, threshold: float | None = None) -> Threshold:
         if not isinstance(threshold, int | float | np.number) or not math.isfinite(threshold):
             raise InputError(f"The threshold is {threshold!r}; it must be a finite number.")
         return Threshold(float(threshold), "as chosen")
+    if stated := _stated(log):
+        return stated
     kind, profile = score_kind(log), log.profile
     if kind == "scores":
         why = "as the scores have no known scale"
@@ -55,13 +57,20 @@ def choose_threshold(log: Log, threshold: float | None = None) -> Threshold:
         if not lopsided:
             return Threshold(usual, f"as is usual for {kind}")
         why = f"as {usual:g} would show almost {lopsided}"
-    matched = score_showing(log, profile.clicks)
-    return Threshold(matched, f"which shows as many rows as were clicked, {why}")
+    matched, shown = score_showing(log, profile.clicks)
+    rows = (
+        f"{shown / profile.rows:.2%} of rows, the nearest to the {profile.clicks / profile.rows:.2%} clicked"
+    )
+    return Threshold(matched, f"which shows {rows}, {why}")
 
 
-def score_showing(log: Log, rows: float) -> float:
-    """The highest score that shows at least `rows` rows: exact, by narrowing a histogram."""
+def score_showing(log: Log, rows: float) -> tuple[float, float]:
+    """The score that shows nearest to `rows` rows, and how many it shows. Exact, by narrowing a histogram.
+
+    It shows neither none nor, unless all scores are equal, all of them.
+    """
     low, high = log.profile.lowest, log.profile.highest
+    higher, tied, next_up = 0.0, log.profile.rows, None
     while low < high:
         share = f"(score / 2 - {literal(low / 2)}) / {literal(max(high / 2 - low / 2, math.ulp(0)))}"
         found = log.query(
@@ -69,11 +78,13 @@ def score_showing(log: Log, rows: float) -> float:
             f"WHERE score BETWEEN {literal(low)} AND {literal(high)} "
             f"GROUP BY FLOOR({share} * {HISTOGRAM_BINS}), score = {literal(high)} ORDER BY low DESC"
         )
-        running = np.cumsum(found["n"])
-        index = min(int(np.searchsorted(running, rows)), len(running) - 1)
-        rows -= running[index] - found["n"][index]
+        index = min(int(np.searchsorted(higher + np.cumsum(found["n"]), rows)), len(found["n"]) - 1)
+        higher, tied = higher + found["n"][:index].sum(), found["n"][index]
+        next_up = float(found["low"][index - 1]) if index else next_up
         low, high = float(found["low"][index]), float(found["high"][index])
-    return low
+    if next_up is not None and (low == log.profile.lowest or rows - higher < higher + tied - rows):
+        return next_up, higher
+    return low, higher + tied
 
 
 def slider_stops(log: Log, *also: float) -> np.ndarray:
@@ -89,6 +100,16 @@ def slider_stops(log: Log, *also: float) -> np.ndarray:
         if len(rounded) >= 0.9 * len(exact):
             break
     return np.unique(np.r_[rounded, also])
+
+
+def _stated(log: Log) -> Threshold | None:
+    """The one number in a `threshold` column, which mitigated predictions carry."""
+    stated = log.key("threshold").groups if "threshold" in log.columns else []
+    try:
+        (value,) = map(float, stated)
+    except ValueError:
+        return None
+    return Threshold(value, "as the table's threshold column says")
 
 
 def _lopsided(log: Log, threshold: float) -> str:

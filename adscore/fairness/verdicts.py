@@ -1,5 +1,7 @@
 """What an interval says about a gap, against the band of gaps that are acceptable."""
 
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 
@@ -8,9 +10,16 @@ from adscore.fairness.intervals import divide, holm, tail
 
 BAND = 0.1
 FEWEST_PEOPLE = 5
+FOUR_FIFTHS = 0.8
 OUTSIDE, INCONCLUSIVE, WITHIN = "outside band", "inconclusive", "within band"
 TOO_FEW, UNDEFINED = "too few people", "undefined"
 WORST_FIRST = (OUTSIDE, INCONCLUSIVE, WITHIN, TOO_FEW, UNDEFINED)
+
+
+def check_band(band: object) -> None:
+    """Refuse a band that is no share."""
+    if not isinstance(band, Real) or not 0 <= float(band) < 1:
+        raise InputError(f"The band is {band}; it must be a share from 0 to below 1, such as 0.1.")
 
 
 def verdicts(low: np.ndarray, high: np.ndarray, people: np.ndarray, band: float) -> np.ndarray:
@@ -19,8 +28,7 @@ def verdicts(low: np.ndarray, high: np.ndarray, people: np.ndarray, band: float)
     >>> verdicts(np.array([0.12, -0.05, 0.05]), np.array([0.3, 0.05, 0.2]), np.array([40, 40, 40]), 0.1).tolist()
     ['outside band', 'within band', 'inconclusive']
     """
-    if not 0 <= band < 1:
-        raise InputError(f"The band is {band}; it must be a share from 0 to below 1, such as 0.1.")
+    check_band(band)
     tests = [
         np.isnan(low),
         people < FEWEST_PEOPLE,

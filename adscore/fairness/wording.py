@@ -3,11 +3,23 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER, THIRDS
 from adscore.fairness.log import ALL
-from adscore.fairness.verdicts import BAND, INCONCLUSIVE, OUTSIDE, TOO_FEW, WITHIN, WORST_FIRST, compared
+from adscore.fairness.verdicts import (
+    BAND,
+    FEWEST_PEOPLE,
+    FOUR_FIFTHS,
+    INCONCLUSIVE,
+    OUTSIDE,
+    TOO_FEW,
+    UNDEFINED,
+    WITHIN,
+    WORST_FIRST,
+    compared,
+)
 
 METRIC_NAMES = {
     "selection_rate": "Selection rate",
@@ -69,9 +81,15 @@ def who(attribute: str, group: str) -> str:
     return " and ".join(f"{value} {name}" if value in THIRDS else f"{name} {value}" for name, value in pairs)
 
 
-def gap_sentence(row: Any, attribute: str, others: str) -> str:
+def named_slice(name: str) -> str:
+    """A slice's name, which as a bare number would read badly."""
+    return f"no. {name}" if name.isdigit() else name
+
+
+def gap_sentence(row: Any, attribute: str, others: str, among: str = "") -> str:
     """One row of an audit or a scan: the gap's size, interval and number of people."""
-    place = "People" if row.slice == ALL else f"In {row.slice}, people"
+    where = ", ".join(named_slice(part) for part in (among, row.slice) if part not in ("", ALL))
+    place = f"In {where}, people" if where else "People"
     doing = _DOING.get(row.metric, f"have {{}} as their {METRIC_NAMES[row.metric]}").format(
         percent(row.value)
     )
@@ -83,9 +101,7 @@ def gap_sentence(row: Any, attribute: str, others: str) -> str:
 
 def worst_gap(table: pd.DataFrame) -> pd.Series | None:
     """The audit's deciding row. TPR and FPR gaps can cancel in their average, so it is the worse of those."""
-    gaps = compared(table)
-    errors = gaps[gaps["metric"].isin(["tpr", "fpr"])]
-    gaps = errors if len(errors) else gaps
+    gaps = _deciding(table)
     if gaps.empty:
         return None
     rank = gaps["verdict"].map(WORST_FIRST.index).to_numpy()
@@ -109,10 +125,48 @@ def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND, among:
     }
     if row.verdict not in answers:
         return "The gaps are undefined.", "One side of each comparison has no rows that the rate could count."
-    row["slice"] = among or row["slice"]
-    sentence = gap_sentence(row, attribute, who(attribute, row.reference))
+    lead = answers[row.verdict]
+    if row.verdict == WITHIN:
+        row, lead = _less_than_alike(table, band, limit) or (row, lead)
+    sentence = gap_sentence(row, attribute, who(attribute, row.reference), among)
     unjudged = compared(table[table["verdict"] == TOO_FEW])["group"].nunique()
-    return answers[row.verdict], sentence + (f" Groups too small to judge: {unjudged}." if unjudged else "")
+    return lead, sentence + (f" Groups too small to judge: {unjudged}." if unjudged else "")
+
+
+def _less_than_alike(table: pd.DataFrame, band: float, limit: str) -> tuple[pd.Series, str] | None:
+    """Where gaps within the band do not show that groups are served alike: the row to quote, and why not."""
+    gaps = _deciding(table)
+    within = gaps[gaps["verdict"] == WITHIN]
+    higher = np.maximum(within["value"], within["value"] - within["gap"])
+    # Rates below the band cannot differ by more than it, so they are also judged by their ratio.
+    surely = (np.maximum(within["gap_low"], -within["gap_high"]) / higher)[higher < band]
+    if surely.max() > 1 - FOUR_FIFTHS:
+        row = within.loc[surely.idxmax()]
+        ratio = 1 - abs(row.gap) / higher[row.name]
+        return (
+            row,
+            f"The rates are too small to differ by {limit}, but one is only {ratio:.2f} times the other.",
+        )
+    row = within.loc[within["gap"].abs().idxmax()]
+    if undefined := gaps.loc[
+        (gaps["verdict"] == UNDEFINED) & (gaps["people"] >= FEWEST_PEOPLE), "metric"
+    ].tolist():
+        return (
+            row,
+            f"The gaps that can be measured are within {limit}, but a {METRIC_NAMES[undefined[0]]} gap is undefined.",
+        )
+    if higher.max() < band:
+        return (
+            row,
+            f"The rates are too small to differ by {limit}, and none is shown to be under four-fifths of another.",
+        )
+    return None
+
+
+def _deciding(table: pd.DataFrame) -> pd.DataFrame:
+    gaps = compared(table)
+    errors = gaps[gaps["metric"].isin(["tpr", "fpr"])]
+    return errors if len(errors) else gaps
 
 
 def row_and_person_counts(table: pd.DataFrame) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from adscore.checks import check_choice
 from adscore.data.groups import as_list
 from adscore.data.study import CAPTIONS, Study
 from adscore.errors import InputError
 from adscore.models.catalogue import MODELS
-from adscore.models.data import check_choice
 
 MITIGATION_MODEL = "logistic"
 """The model that every method works with."""

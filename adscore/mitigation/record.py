@@ -79,7 +79,7 @@ class Record:
         notes = (*notes, *(self._sentence(text, groups) for text, groups in self._notes.items()))
         table.attrs |= {"mitigation": tuple(methods), "notes": (*table.attrs.get("notes", ()), *notes)}
         if threshold is not None:
-            table.attrs["threshold"] = threshold
+            table.attrs["threshold"] = table["threshold"] = threshold
         return Mitigated(table, pd.DataFrame(self._values, columns=_COLUMNS).astype({"value": float}), notes)
 
     def _sentence(self, text: str, groups: dict[str, set[int]]) -> str:

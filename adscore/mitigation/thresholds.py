@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from adscore.checks import check_whole
 from adscore.data.groups import AGE_BANDS, as_list
 from adscore.errors import InputError
 from adscore.fairness.log import FrameLog
@@ -14,7 +15,6 @@ from adscore.mitigation.options import GOAL, Options
 from adscore.mitigation.record import Mitigated, Record
 from adscore.mitigation.scope import CLICKED, UNCLICKED, Scope, count_heads, target_rows, trust
 from adscore.mitigation.stops import Stops
-from adscore.models.splits import check_whole
 
 _NEEDS = {"equal_opportunity": (CLICKED,), "equalized_odds": (CLICKED, UNCLICKED), "equal_selection": ()}
 

@@ -11,11 +11,14 @@ from adscore.data.columns import listed
 from adscore.data.groups import AGE_BANDS
 from adscore.errors import InputError
 from adscore.fairness.intervals import holm
+from adscore.fairness.log import FrameLog, Log
 from adscore.fairness.sources import open_log
+from adscore.fairness.thresholds import choose_threshold
 from adscore.fairness.wording import points
 from adscore.mitigation.catalogue import METHODS
 from adscore.mitigation.change import Change, Outcome
 from adscore.mitigation.sentences import PAIRED, UNPAIRED, gap_name, size
+from adscore.mitigation.thresholds import shifted
 
 NONE = "none"
 
@@ -112,6 +115,8 @@ class SideBySide:
     """Each table after the first, as a change from the first."""
 
     changes: dict[str, Change]
+    own_thresholds: dict[str, float]
+    """The tables whose default threshold is not the first one's. Each is cut at its own."""
 
     def summary(self, threshold: float | None = None) -> pd.DataFrame:
         """Every table's `Outcome.summary`, with the columns `table` and `paired`."""
@@ -129,7 +134,19 @@ class SideBySide:
             return f"Changes are paired, but for the tables whose rows differ: {listed(unpaired)}."
         return UNPAIRED if unpaired else PAIRED
 
+    @property
+    def cuts(self) -> str:
+        """Which tables are cut at a threshold of their own, if any are."""
+        own = [f"{name} at {value:g}" for name, value in self.own_thresholds.items()]
+        return (
+            f"Scores differ in scale, so each table is cut at its own default: {listed(own)}." if own else ""
+        )
+
     def _stacked(self, part: str, threshold: float | None) -> pd.DataFrame:
+        if self.own_thresholds and threshold is not None:
+            raise InputError(
+                f"One threshold cannot serve all these tables. {self.cuts} Leave the threshold out."
+            )
         threshold = next(iter(self.changes.values())).at(threshold).threshold
         tables = [
             getattr(change.at(threshold), part).assign(table=name, paired=change.paired)
@@ -151,10 +168,26 @@ def side_by_side(
     if len(tables) < 2:
         raise InputError("Give at least two predictions tables to compare. The first is the baseline.")
     (_, baseline), *others = ((name, open_log(table)) for name, table in tables.items())
-    changes = {}
+    changes, own_thresholds, common = {}, {}, choose_threshold(baseline).value
     for name, log in others:
+        if (own := choose_threshold(log).value) != common:
+            own_thresholds[name], log = own, _moved(log, own, common)
         changes[name] = change = Change(
             baseline, log, by, categories, reference=reference, age_bands=age_bands
         )
         reference = change.pair.groups[change.pair.reference]
-    return SideBySide(changes)
+    return SideBySide(changes, own_thresholds)
+
+
+def _moved(log: Log, own: float, common: float) -> Log:
+    """The log with scores that reach `common` where its own reach `own`."""
+    if not isinstance(log, FrameLog):
+        raise InputError(
+            f"{log.name} needs another threshold than the first table, and is too large to rescale."
+        )
+    score = log.table["score"]
+    moved = log.table.assign(
+        score=shifted(score.to_numpy(), np.asarray(own), common), raw_score=log.table.get("raw_score", score)
+    )
+    moved.attrs.pop("threshold", None)
+    return log.rescored(moved)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from importlib import import_module
 
+from adscore.checks import check_choice
 from adscore.models.base import Model
-from adscore.models.data import check_choice
 
 LANDMARKS = 128
 MODELS = {

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from adscore.checks import check_choice
 from adscore.data.study import Study
-from adscore.errors import InputError
 from adscore.features.block import Block
 from adscore.features.encode import Encoder, parse
 from adscore.features.sources import AD_GROUPS, choose_sources
@@ -61,12 +60,6 @@ class Data:
 def _used(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     used = np.bincount(codes, minlength=size) > 0
     return np.flatnonzero(used), (np.cumsum(used) - 1)[codes]
-
-
-def check_choice(what: str, choice: Any, choices: Sequence[str] | dict[str, Any]) -> None:
-    """Refuse a name that is not among the choices."""
-    if not isinstance(choice, str) or choice not in choices:
-        raise InputError(f"There is no {what} '{choice}'. Choose from: {', '.join(choices)}.")
 
 
 class Prepared:

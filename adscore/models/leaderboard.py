@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from adscore.checks import check_choice, check_whole
 from adscore.data.groups import as_list
 from adscore.data.study import Study
 from adscore.errors import InputError
 from adscore.fairness.intervals import holm
 from adscore.models.catalogue import MODELS
-from adscore.models.data import check_choice
 from adscore.models.scoring import (
     Predictor,
     auc_estimates,
@@ -21,7 +21,7 @@ from adscore.models.scoring import (
     run_all,
     with_interval,
 )
-from adscore.models.splits import MEASURED_ON, SPLITS, check_whole
+from adscore.models.splits import MEASURED_ON, SPLITS
 from adscore.progress import Progress, silent
 
 BASELINE = "popularity"

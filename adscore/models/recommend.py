@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from adscore.checks import check_whole
 from adscore.data.load import load_people
 from adscore.data.study import Study
 from adscore.errors import InputError
@@ -16,7 +17,6 @@ from adscore.models.base import sigmoid
 from adscore.models.catalogue import DEFAULT_MODEL, new_model
 from adscore.models.data import Data, Prepared
 from adscore.models.personas import Personas
-from adscore.models.splits import check_whole
 from adscore.models.stars import Stars
 from adscore.progress import Progress, silent
 

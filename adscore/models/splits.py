@@ -1,11 +1,10 @@
 """Which responses are held out together."""
 
-from numbers import Integral
-
 import numpy as np
 
+from adscore.checks import check_choice, check_whole
 from adscore.errors import InputError
-from adscore.models.data import Data, check_choice
+from adscore.models.data import Data
 
 SPLITS = {
     "people": "New people: each person is scored by a model that has seen none of their responses.",
@@ -14,12 +13,6 @@ SPLITS = {
 }
 MEASURED_ON = {"people": "new people", "rows": "known people", "ads": "new ads"}
 """What each split measures, for a sentence."""
-
-
-def check_whole(name: str, value: object, at_least: int) -> None:
-    """Refuse an option that is not a whole number, or is too small."""
-    if not isinstance(value, Integral) or int(value) < at_least:
-        raise InputError(f"`{name}` must be a whole number of {at_least} or more, not {value}.")
 
 
 def units_of(data: Data) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from adscore import metrics
+from adscore.checks import check_whole
 from adscore.data.study import Study
 from adscore.errors import InputError
 from adscore.features.sources import available_groups
@@ -18,7 +19,7 @@ from adscore.models.catalogue import DEFAULT_MODEL, model_class, new_model
 from adscore.models.crossval import out_of_fold
 from adscore.models.data import Prepared
 from adscore.models.scoring import auc_estimates, gain, gain_words, with_interval
-from adscore.models.splits import assign_folds, check_whole
+from adscore.models.splits import assign_folds
 from adscore.progress import Progress, silent
 
 TEST_PARTS = 4

@@ -7,6 +7,7 @@ from typing import cast
 from adscore.data.groups import JOINER, check_columns
 from adscore.fairness.findings import findings, focus_of
 from adscore.fairness.log import FrameLog
+from adscore.fairness.wording import named_slice
 from adscore.mitigation.catalogue import METHODS, offered
 from adscore.mitigation.change import Change
 from adscore.mitigation.options import Options
@@ -42,7 +43,7 @@ class Fixes:
     @property
     def title(self) -> str:
         """The gap, in a few words."""
-        return f"{', '.join(self.categories) or 'All ads'} by {JOINER.join(self.by)}"
+        return f"{', '.join(map(named_slice, self.categories)) or 'All ads'} by {JOINER.join(self.by)}"
 
     def offered(self, chosen: Sequence[str] = ()) -> list[str]:
         """The methods that work on this data, with this model and with those `chosen`."""

@@ -129,4 +129,4 @@ def _finite(text: str) -> float:
 
 
 def _band(text: str) -> float:
-    return min(max(_finite(text), 0.01), 0.5)
+    return min(max(_finite(text), 0.001), 0.5)

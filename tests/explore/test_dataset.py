@@ -12,7 +12,7 @@ from adscore.explore.dataset import group_counts, response_distribution, respons
 
 def test_summary(tiny):
     assert summary(tiny) == (
-        "3 people gave 4 ratings to 4 ads in 3 categories, and 50.0% of them count as clicks (4 or more)."
+        "2 of 3 people gave 4 ratings to 4 ads in 3 categories, and 50.0% of them count as clicks (4 or more)."
     )
 
 

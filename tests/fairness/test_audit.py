@@ -212,6 +212,11 @@ def test_row_order_and_ids_change_no_estimate(make_log, seed):
         ({"threshold": float("nan")}, "threshold"),
         ({"only": {"category": "nope"}}, "nope"),
         ({"band": -1}, "band"),
+        ({"band": None}, "band"),
+        ({"by": "person"}, "gender"),
+        ({"within": ["category", "format"]}, "one column"),
+        ({"only": {"category": 3}}, "no group '3'"),
+        ({"metrics": "top_k", "k": 2.5}, "whole number"),
         ({"by": "age", "age_bands": []}, "Age bands"),
     ],
 )

@@ -37,6 +37,9 @@ def messy(make_log):
         clicked=log["clicked"].map({0: "no", 1: "Yes"}),
         gender=log["gender"].mask(log.index % 7 == 0, log["gender"].str.lower() + " ").mask(number < 6),
         score=log["score"].mask(log.index % 50 == 0),
+        person=log["person"]
+        .mask(log.index % 3 == 0, log["person"].str.upper() + " ")
+        .mask(number == 9, "Null"),
         emotionalStability=1 + number % 13 / 2,
         **{'x"; DROP TABLE log; -- {source}': log["region"] + "'); {0} --"},
     )
@@ -60,6 +63,14 @@ def test_a_named_delimiter_and_decimal_commas(tmp_path, make_log):
     with pytest.raises(adscore.InputError, match="delimiter"):
         adscore.audit(folder)
     same_audit(folder, log, delimiter=";")
+
+
+def test_parquet_files_of_differing_types_lose_nothing(tmp_path, make_log):
+    log = make_log()
+    first = log.head(100).assign(score=1, gender=None)
+    first.to_parquet(tmp_path / "0.parquet")
+    log.iloc[100:].to_parquet(tmp_path / "1.parquet")
+    same_audit(tmp_path, pd.concat([first, log.iloc[100:]]), threshold=0.3)
 
 
 def test_partitioned_parquet(tmp_path, make_log):

@@ -59,3 +59,10 @@ def test_an_attribute_with_too_many_groups_is_named(make_log):
 def test_rank_metrics_are_refused_by_name(make_log):
     with pytest.raises(adscore.InputError, match="auc"):
         adscore.scan(make_log(), metrics=["tpr", "auc"])
+
+
+def test_a_person_with_several_devices_is_one_person(make_log):
+    log = make_log(3, 60).assign(device=lambda t: (t.index % 7).astype(str) + "x")
+    table = adscore.scan(log, ["device", "gender"], within=[])
+    assert table[["people", "others"]].max(axis=None) == 3
+    assert not table["tested"].any()

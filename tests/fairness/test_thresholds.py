@@ -36,3 +36,17 @@ def test_aggregated_rows_count_as_the_rows_they_stand_for(make_log):
         impressions="size", clicks="sum"
     )
     pd.testing.assert_frame_equal(adscore.audit(rolled), adscore.audit(log))
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.01, 0.2), (1, 2)])
+def test_tied_scores_do_not_show_everything(make_log, low, high):
+    log = make_log(100, 100)
+    log = log.assign(score=np.where(log.index % 200, low, high), clicked=log.index % 100 == 0)
+    assert choose_threshold(open_log(log)).value == high
+
+
+def test_saved_mitigated_predictions_keep_their_threshold(make_log, tmp_path):
+    fixed = adscore.group_thresholds(make_log(), threshold=0.1 + 0.2).predictions
+    fixed.to_csv(tmp_path / "fixed.csv", index=False)
+    assert adscore.audit(tmp_path / "fixed.csv")["threshold"].iloc[0] == 0.1 + 0.2
+    assert "threshold" not in set(adscore.scan(fixed)["attribute"])

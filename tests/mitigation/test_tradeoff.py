@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import adscore
@@ -67,3 +68,10 @@ def test_presets_are_offered_where_the_data_has_them(skewed, make_log):
     assert [case.categories for case in presets(log)] == [("sports",), ("Electronics",)]
     assert [case.by for case in presets(log.drop(columns="age"))] == ["gender"]
     assert presets(log.drop(columns="category")) == []
+
+
+def test_the_same_model_on_another_scale_changes_nothing(make_log):
+    log = make_log()
+    compared = side_by_side({"p": log, "logits": log.assign(score=np.log(log["score"] / (1 - log["score"])))})
+    assert compared.own_thresholds == {"logits": 0}
+    assert compared.summary()["change"].abs().max() == pytest.approx(0)
