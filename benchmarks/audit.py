@@ -72,11 +72,11 @@ def million_rows(folder: Path) -> Iterator[Row]:
         work = f"Audit of 1M rows of {people:,} people, by two text columns"
         note = f"Aequitas gives no intervals, and peaks at {their_peak:,.0f} MB"
         yield against(work, seconds, "Aequitas", peer_seconds, 2, peak_mb=peak, note=note)
-    peer_seconds, frame = timed(lambda: metric_frame(log, by), 1)
-    assert np.allclose(tprs(ours), frame.by_group["tpr"].sort_index())
-    yield against("The same", seconds, "Fairlearn", peer_seconds, 150, note="Fairlearn without intervals")
+        peer_seconds, frame = timed(lambda log=log: metric_frame(log, by), 1)
+        assert np.allclose(tprs(ours), frame.by_group["tpr"].sort_index())
+        yield against("The same", seconds, "Fairlearn", peer_seconds, 150, note="Fairlearn without intervals")
     seconds, _ = timed(lambda: adscore.scan(log))
-    yield Row("Scan of those 1M rows", seconds, goal="10 s", met=seconds < 10)
+    yield Row("Scan of the last 1M rows", seconds, goal="10 s", met=seconds < 10)
 
 
 def small_table(folder: Path) -> Iterator[Row]:

@@ -77,9 +77,8 @@ def name_groups(name: str, values: pd.Series, cuts: Sequence[float] | None) -> p
     order = [*dict.fromkeys(group for group in names if group.lower() != UNKNOWN), UNKNOWN]
     place = {group: index for index, group in enumerate(order)}
     places = np.array([place.get(group, len(order) - 1) for group in [*names, UNKNOWN]])
-    seen, used = np.zeros(len(places), bool), np.zeros(len(order), bool)
-    seen[codes] = True
-    used[places[seen]] = True
+    used = np.zeros(len(order), bool)
+    used[places[pd.unique(codes)]] = True
     _check_count(int(used.sum()), name)
     renumbered = (np.cumsum(used) - 1).astype(np.min_scalar_type(-len(order) - 1))
     return pd.Categorical.from_codes(

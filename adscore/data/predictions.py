@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -60,10 +61,12 @@ def load_predictions(
     frame, used, notes = _outcomes(table, mapping, click_from, attrs)
     frame, used_notes = _usable(frame, mapping, file)
     cells = table.frame if len(frame) == len(table.frame) else table.frame.loc[frame.index]
-    frame["person"], person_notes = _people(cells, mapping, numbered=NO_PERSON in attrs.get("notes", ()))
-    others, other_notes = _other_columns(
-        cells, {k: v for k, v in mapping.items() if k not in used}, keep, file
-    )
+    with ThreadPoolExecutor(1) as pool:  # Arrow reads text without the interpreter's lock.
+        ids = pool.submit(_people, cells, mapping, numbered=NO_PERSON in attrs.get("notes", ()))
+        others, other_notes = _other_columns(
+            cells, {k: v for k, v in mapping.items() if k not in used}, keep, file
+        )
+        frame["person"], person_notes = ids.result()
     frame = pd.concat([frame, others], axis=1)
     notes = [*renamed(mapping), *table.notes, *notes, *used_notes, *person_notes, *other_notes]
     notes += [] if settled else _repeats(frame)

@@ -70,9 +70,9 @@ class StreamedLog(Log):
         }
         self._sources |= {trait: list(parts) for trait, parts in derivable(self._mapping).items()}
         self.columns = [role for role in self._sources if role != STABILITY]
-        self._person = self._read_ids()
+        self._person, seen, more = self._read_ids()
         self.notes = (*self._check(), *renamed(self._mapping), *notes)
-        self.people = self._estimate_people()
+        self.people = seen * max(self.profile.lines // FIRST_ROWS, 1) if more else seen
 
     @abstractmethod
     def _run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
@@ -122,27 +122,28 @@ class StreamedLog(Log):
             column, list(groups.categories), cuts, Lookup(_with_meaning(distinct, groups.codes.astype("i4")))
         )
 
-    def _read_ids(self) -> str:
-        """SQL for a number for each person. A row without one is a person of its own.
+    def _read_ids(self) -> tuple[str, int, bool]:
+        """SQL for a number for each person; the people in the first rows; and whether new ones keep coming.
 
-        Tidying every id doubles a pass's time, so it is done only if the first rows show a need.
+        A row without an id is a person of its own. Tidying every id doubles a pass's time, so it is done
+        only if the first rows show a need.
         """
-        alone = self.HASH.format("s.place")
-        if "person" not in self._column:
-            return alone
-        id_ = f"s.{self._column['person']}"
-        if not pa.types.is_integer(self._types["person"]):
-            text = f"trim(CAST({id_} AS STRING))"
-            blank = f"lower({text}) IN ({', '.join(f'{word!r}' for word in sorted(values.MISSING))})"
-            found = self._ask(
-                f"SELECT COUNT(*) > COUNT(DISTINCT lower({text})) OR BOOL_OR({blank}) AS untidy, "
-                f"BOOL_OR(regexp_extract({text}, '{values.CASE_MATTERS}', 0) <> '') AS cased "
-                f"FROM (SELECT DISTINCT {id_} FROM (SELECT * FROM {{source}} AS s LIMIT {FIRST_ROWS}) AS s "
-                f"WHERE {id_} IS NOT NULL) AS s"
-            ).to_pylist()[0]
-            if found["untidy"]:
-                id_ = f"CASE WHEN NOT {blank} THEN {text if found['cased'] else f'lower({text})'} END"
-        return f"CASE WHEN {id_} IS NULL THEN {alone} ELSE {self.HASH.format(id_)} END"
+        id_ = f"s.{self._column.get('person', 'place')}"
+        text = f"trim(CAST({id_} AS STRING))"
+        blank = f"lower({text}) IN ({', '.join(f'{word!r}' for word in sorted(values.MISSING))})"
+        first = f"SELECT * FROM {{source}} AS s LIMIT {FIRST_ROWS}"
+        found = self._ask(
+            f"SELECT COUNT(*) AS seen, COUNT(CASE WHEN since < {FIRST_ROWS // 2} THEN 1 END) AS early, "
+            f"COUNT({id_}) > COUNT(DISTINCT lower({text})) OR BOOL_OR({blank}) AS untidy, "
+            f"BOOL_OR(regexp_extract({text}, '{values.CASE_MATTERS}', 0) <> '') AS cased "
+            f"FROM (SELECT {id_}, MIN(s.place) AS since FROM ({first}) AS s GROUP BY {id_}) AS s"
+        ).to_pylist()[0]
+        if found["untidy"]:
+            id_ = f"CASE WHEN NOT {blank} THEN {text if found['cased'] else f'lower({text})'} END"
+        person = (
+            f"CASE WHEN {id_} IS NULL THEN {self.HASH.format('s.place')} ELSE {self.HASH.format(id_)} END"
+        )
+        return person, found["seen"], found["seen"] >= 1.2 * found["early"]
 
     def _read_outcomes(self) -> list[str]:
         """Work out the SQL for scores, labels and weights. Returns notes on how they are read."""
@@ -199,19 +200,6 @@ class StreamedLog(Log):
                 if kept < lines
             ]
         return notes
-
-    def _estimate_people(self) -> int:
-        """Those in the first rows, if new ones have nearly stopped turning up; else in proportion to them."""
-        rows = min(FIRST_ROWS, self.profile.lines)
-        in_half, seen = (
-            int(
-                self.query(f"SELECT COUNT(DISTINCT person) AS n FROM (SELECT person FROM log LIMIT {n})")[
-                    "n"
-                ][0]
-            )
-            for n in (rows // 2, rows)
-        )
-        return seen if seen < 1.2 * in_half else seen * self.profile.lines // rows
 
     def _number(self, role: str) -> str:
         """SQL for a column of numbers. Only text that is no plain number needs looking up."""
