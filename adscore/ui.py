@@ -1,5 +1,6 @@
 """The dashboard's state: settings that live in the URL, and the visitor's sources."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,6 +12,8 @@ from adscore.progress import Progress
 from adscore.workspace.analysis import Analysis, Settings
 from adscore.workspace.source import LIBRARY, Source, from_uploads
 
+PROGRESS_EVERY = 0.4
+"""Seconds. Each update redraws the page, which takes processor time from the work itself."""
 OF_MODEL = ("threshold", "features", "tuned")
 """Settings that mean nothing for another model."""
 OF_DATA = (*OF_MODEL, "columns", "click_from", "read_images", "reference", "category", "person", "methods")
@@ -155,10 +158,13 @@ def _stored() -> dict[str, list[str]]:
 
 @contextmanager
 def _progress_bar() -> Iterator[Progress]:
-    place = st.empty()
+    place, drawn = st.empty(), time.monotonic()
 
     def show(share: float, step: str) -> None:
-        place.progress(min(float(share), 1.0), literal(step))
+        nonlocal drawn
+        if time.monotonic() - drawn > PROGRESS_EVERY:
+            place.progress(min(float(share), 1.0), literal(step))
+            drawn = time.monotonic()
 
     try:
         yield show

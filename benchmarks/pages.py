@@ -54,7 +54,7 @@ SLIDERS = {
 PAGES = ("", "dataset", "personality", "comparison", "fairness", "scan", "delivery", "mitigation")
 METHODS = ("SMOTE", "Reweighing", "Group thresholds", "Equalized odds", "Predictive parity")
 METHODS += ("Pairwise regulariser", "Debiased embeddings", "Unaware")
-PRESSES, LAUNCHES = 15, 3
+PRESSES, LAUNCHES = 15, 5
 LARGE = (10_000_000, 100_000_000)
 
 
@@ -64,13 +64,22 @@ def repaint(page: Page, act: Callable[[], None]) -> float:
     return page.evaluate("window.stopped")
 
 
-def slider(browser: Browser, url: str, label: str, key: str) -> float:
-    """The median over presses that each reach a value not seen before."""
-    with new_page(browser) as page:
-        page.goto(url)
-        settle(page)
-        page.get_by_role("slider", name=label).focus()
-        return statistics.median(repaint(page, lambda: page.keyboard.press(key)) for _ in range(PRESSES))
+def slider(browser: Browser, work: str, url: str, label: str, key: str, floor_url: str) -> Row:
+    """Medians over presses that each reach a new value, taken in turn here and in the one-chart app."""
+    with new_page(browser) as ours, new_page(browser) as floor:
+        for page, address, name in ((ours, url, label), (floor, floor_url, "Value")):
+            page.goto(address)
+            settle(page)
+            page.get_by_role("slider", name=name).focus()
+        times = [
+            [repaint(p, lambda p=p: p.keyboard.press(key)) for p in (ours, floor)] for _ in range(PRESSES)
+        ]
+    return beside_floor(work, times)
+
+
+def beside_floor(work: str, pairs: list[list[float]]) -> Row:
+    seconds, floor = map(statistics.median, zip(*pairs, strict=True))
+    return Row(work, seconds, "a one-chart app", floor, "within 1.5×", seconds <= 1.5 * floor)
 
 
 def first_chart(page: Page, url: str) -> None:
@@ -133,27 +142,20 @@ def run() -> Iterator[Row]:
                 [sys.executable, "-m", "streamlit", "run", "floor.py", *options], folder, "--server.port"
             )
 
-        def beside_floor(work: str, seconds: float, floor: float) -> Row:
-            return Row(work, seconds, "a one-chart app", floor, "within 1.5×", seconds <= 1.5 * floor)
+        with floor_server() as floor:
+            with dashboard(folder) as address:
+                for work, (path, label, key) in SLIDERS.items():
+                    yield slider(browser, f"{work}, 36,000 rows", f"{address}/{path}", label, key, floor)
+                yield from toggles(browser, address)
+            for rows in LARGE:
+                with dashboard(folder, write_large_log(folder / "log.parquet", rows, rows // 20)) as address:
+                    work = f"Audit threshold, {rows // 10**6}M rows"
+                    yield slider(browser, work, f"{address}/fairness", THRESHOLD, "ArrowLeft", floor)
 
-        with floor_server() as address:
-            floor = slider(browser, address, "Value", "ArrowLeft")
-        with dashboard(folder) as address:
-            for work, (path, label, key) in SLIDERS.items():
-                yield beside_floor(
-                    f"{work}, 36,000 rows", slider(browser, f"{address}/{path}", label, key), floor
-                )
-            yield from toggles(browser, address)
-        for rows in LARGE:
-            with dashboard(folder, write_large_log(folder / "log.parquet", rows, rows // 20)) as address:
-                seconds = slider(browser, f"{address}/fairness", THRESHOLD, "ArrowLeft")
-                yield beside_floor(f"Audit threshold, {rows // 10**6}M rows", seconds, floor)
-
-        ours, floor = (
-            statistics.median(launch(browser, start) for _ in range(LAUNCHES))
-            for start in (lambda: dashboard(folder), floor_server)
+        starts = (lambda: dashboard(folder), floor_server)
+        yield beside_floor(
+            "Launch to the first chart", [[launch(browser, s) for s in starts] for _ in range(LAUNCHES)]
         )
-        yield beside_floor("Launch to the first chart", ours, floor)
         with new_page(browser) as page:
             began = time.perf_counter()
             with dashboard(folder) as address:
