@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 
@@ -53,6 +52,8 @@ def simulated_log(
 
 def write_large_log(path: Path, rows: int, people: int) -> Path:
     """A log too large to build in memory, as Parquet or CSV by the path's ending, in no particular order."""
+    import duckdb  # The peers import this module too, in environments without it.
+
     table = duckdb.sql(
         f"""SELECT 'u' || p AS person, 'c' || hash(i, 1) % 20 AS category,
                    ['F', 'M'][1 + (hash(p, 2) % 2)::INT] AS gender, (18 + hash(p, 3) % 50)::INT AS age,
