@@ -47,6 +47,8 @@ _HEADINGS = {
     "excess": "Excess, points",
     "without_b5": "Without B5",
     "with_b5": "With B5",
+    "gap_change_low": "From",
+    "gap_change_high": "To",
     "title": "Method",
     "label": "Measure",
     "clicks_change": "Clicks per 1,000",
@@ -94,15 +96,13 @@ GAIN_COLUMNS = ("model", "metric", "baseline", "without_b5", "with_b5", "gain", 
 GAINS = {"low": "change", "high": "change"}
 STANDINGS = ("model", "auc", "auc_within", "log_loss", "precision_at_k", "ndcg_at_k", "rmse", "mae")
 TRADE_OFF_COLUMNS = (
-    *("title", "gap", "gap_change", "gap_low", "gap_high", "accuracy", "accuracy_change", "clicks_change"),
+    *("title", "gap", "gap_change", "gap_change_low", "gap_change_high"),
+    *("accuracy", "accuracy_change", "clicks_change"),
     *("helps", "frontier", "needs_attribute"),
 )
-CHANGES = {
-    "accuracy": "percent",
-    "gap_change": "points",
-    "accuracy_change": "points",
-    "clicks_change": "tenths",
-}
+CHANGES = {"accuracy": "percent", "clicks_change": "tenths"} | dict.fromkeys(
+    ("gap_change", "gap_change_low", "gap_change_high", "accuracy_change"), "points"
+)
 _TILES = ("tpr_gap", "average_odds_gap", "fpr_gap", "fpr", "precision", "accuracy", "auc", "clicks")
 
 

@@ -1,8 +1,8 @@
 """A predictions table: who was scored for what, and whether they clicked."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
 from typing import Any
 
 import numpy as np

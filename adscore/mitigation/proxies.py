@@ -24,7 +24,7 @@ from adscore.progress import Progress, silent
 FEATURE_SETS = {
     "all": "All features",
     "unaware": "Without the attribute",
-    "both": "Without the attribute, and with debiased embeddings",
+    "both": "Without the attribute, embeddings debiased",
     "embeddings": "Text embeddings alone",
     "debiased": "Debiased text embeddings alone",
 }

@@ -29,7 +29,7 @@ class TradeOff:
 
     table: pd.DataFrame
     """`method`, `title`, `accuracy`, `gap`, `accuracy_change`, `accuracy_low`, `accuracy_high`, `gap_change`,
-    `gap_low`, `gap_high`, `clicks_change`, `p_adjusted`, `helps`, `needs_attribute`, `frontier`,
+    `gap_change_low`, `gap_change_high`, `clicks_change`, `p_adjusted`, `helps`, `needs_attribute`, `frontier`,
     `recommended`. The first row is `none`."""
     recommendation: str
 
@@ -83,8 +83,8 @@ def _row(name: str, outcome: Outcome, metric: str) -> dict[str, Any]:
         "gap": gap.after,
         **{f"accuracy_{part}": accuracy[part][0] for part in ("change", "low", "high")},
         "gap_change": gap.after - gap.before,
-        "gap_low": gap.low,
-        "gap_high": gap.high,
+        "gap_change_low": gap.low,
+        "gap_change_high": gap.high,
         "clicks_change": outcome.overall("clicks")["change"][0],
         "p_adjusted": gap.p,
         "needs_attribute": any(METHODS[method].needs_attribute for method in outcome.change.methods),
