@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image, ImageChops, ImageOps
@@ -66,7 +67,7 @@ def _square(image: Image.Image, side: int) -> Image.Image:
 def _load_text() -> Read:
     from rapidocr import RapidOCR
 
-    engine = RapidOCR(params={"Global.log_level": "error"})
+    engine: Any = RapidOCR(params={"Global.log_level": "error"})
     return lambda image: " ".join(engine(_bounded(image)).txts or ())
 
 
@@ -76,12 +77,13 @@ def _load_labels() -> Read:
     folder = RESNET.folder()
     prepare = ConvNextImageProcessorPil.from_pretrained(folder)
     model = ResNetForImageClassification.from_pretrained(folder, use_safetensors=True).requires_grad_(False)
+    names = cast(dict[int, str], model.config.id2label)
 
     def read(image: Image.Image) -> str:
         pixels = prepare(_square(image, 224), do_resize=False, return_tensors="pt")
         best = model(**pixels).logits[0].softmax(0).topk(MOST_LABELS)
         likely = best.indices[best.values >= LABEL_PROBABILITY].tolist()
-        return LIST_SEPARATOR.join(model.config.id2label[label].split(",")[0] for label in likely)
+        return LIST_SEPARATOR.join(names[label].split(",")[0] for label in likely)
 
     return read
 
@@ -105,17 +107,18 @@ def _load_objects() -> Read:
     folder = DETR.folder()
     prepare = DetrImageProcessorPil.from_pretrained(folder)
     config = DetrConfig.from_pretrained(folder)
-    config.backbone_config = ResNetConfig(out_features=["stage4"])
+    config.backbone_config = ResNetConfig.from_dict({"out_features": ["stage4"]})
     stored = load_file(folder / "model.safetensors")
     weights = {_resnet_name(name): stored[name] for name in stored if "num_batches_tracked" not in name}
     model = DetrForObjectDetection.from_pretrained(None, config=config, state_dict=weights)
     model.requires_grad_(False)
+    names = cast(dict[int, str], config.id2label)
 
     def read(image: Image.Image) -> str:
         output = model(**prepare(_square(image, OBJECT_SIDE), do_resize=False, return_tensors="pt"))
         found = prepare.post_process_object_detection(output, threshold=OBJECT_PROBABILITY)[0]
         labels = found["labels"][found["scores"].argsort(descending=True)].tolist()
-        return LIST_SEPARATOR.join(config.id2label[label] for label in labels)
+        return LIST_SEPARATOR.join(names[label] for label in labels)
 
     return read
 
