@@ -37,7 +37,7 @@ def run(capsys):
 
 
 def printed(result):
-    return pd.read_csv(io.StringIO(result.out), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(result.out))
 
 
 def test_audit_prints_what_python_returns(run, log):

@@ -14,7 +14,7 @@ def test_a_presenter_with_five_minutes(arrive, address):
     visitor = arrive(address, viewport={"width": 1920, "height": 1080}, color_scheme="dark").open()
     assert "Yes, personality helps" in visitor.answer
     assert "Synthetic data" in visitor.text
-    assert visitor.charts == 3
+    assert visitor.charts == 4
 
     visitor.press("Audit this gap")
     assert "served differently" in visitor.answer
