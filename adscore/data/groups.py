@@ -124,6 +124,11 @@ def cuts_of(table: pd.DataFrame, name: str, age_bands: Sequence[float] = AGE_BAN
     return cut_points(name, table[name], age_bands)
 
 
+def usual_attribute(available: Sequence[str]) -> list[str]:
+    """What to group by until someone chooses: gender, or else the first, or nothing if there is none."""
+    return ["gender"] if "gender" in available else list(available[:1])
+
+
 def check_columns(names: Sequence[str], available: Sequence[str]) -> None:
     """Refuse attributes that the table lacks."""
     choices = ", ".join(available) or "none; add a column such as gender or age"

@@ -50,6 +50,12 @@ SERVED_ONLY = (
 )
 
 
+def lead_and_support(headline: str) -> tuple[str, str]:
+    """A headline's first sentence, and the rest."""
+    lead, stop, support = headline.partition(". ")
+    return lead + stop.strip(), support
+
+
 def percent(share: float) -> str:
     """A share as a percentage, with a decimal where it is small.
 

@@ -10,6 +10,7 @@ from adscore.charts.fairness import scanned_gaps
 from adscore.charts.mitigation import frontier
 from adscore.charts.paper import gains
 from adscore.fairness.findings import findings, scan_answer
+from adscore.fairness.wording import lead_and_support
 from adscore.workspace.analysis import Analysis
 
 QUESTIONS = ("Does personality improve recommendations?", "Who is served worse?", "What does fixing it cost?")
@@ -30,10 +31,9 @@ class Answer:
 def on_personality(analysis: Analysis) -> Answer:
     """From the paper's experiment."""
     result = analysis.comparison()
-    lead, stop, support = result.headline.partition(". ")
     aucs = result.table[result.table["metric"] == "auc"]
     chart = gains(aucs, "model", "Gain in AUC from the Big Five") if result.has_traits else None
-    return Answer(lead + stop.strip(), support, chart, result.table)
+    return Answer(*lead_and_support(result.headline), chart, result.table)
 
 
 def on_fairness(analysis: Analysis) -> Answer:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
-from adscore.data.groups import JOINER, check_columns
+from adscore.data.groups import JOINER, check_columns, usual_attribute
 from adscore.fairness.findings import findings, focus_of
 from adscore.fairness.log import FrameLog
 from adscore.fairness.wording import named_slice
@@ -36,7 +36,7 @@ class Fixes:
             if len(focus.by) == 1 and set(focus.only) <= {"category"}:
                 return cls(analysis, focus.by, focus.only.get("category", ()), row.metric)
         attributes = analysis.log.attributes
-        by = ["gender"] if "gender" in attributes else attributes[:1]
+        by = usual_attribute(attributes)
         check_columns(by, attributes)
         return cls(analysis, by)
 

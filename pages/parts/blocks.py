@@ -16,6 +16,7 @@ from adscore.charts.tables import FORMATS, heading, readable
 from adscore.data.export import to_csv
 from adscore.data.study import Study
 from adscore.errors import InputError
+from adscore.fairness.wording import lead_and_support
 from adscore.ui import literal
 
 SHORT_TABLE = 24
@@ -35,8 +36,7 @@ def attempt() -> Iterator[None]:
 def answer(lead: str, support: str = "", steady: bool = False) -> None:
     """The answer in plain words. A `steady` one keeps its height while a slider changes it."""
     if not support:
-        first, stop, support = lead.partition(". ")
-        lead = first + stop.strip()
+        lead, support = lead_and_support(lead)
     kind = "answer steady" if steady else "answer"
     st.html(f'<div class="{kind}"><p class="lead">{html.escape(lead)}</p><p>{html.escape(support)}</p></div>')
 

@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from adscore import ui
-from adscore.data.groups import check_columns
+from adscore.data.groups import check_columns, usual_attribute
 from adscore.fairness.log import ABOUT_ADS
 from adscore.workspace.analysis import Analysis
 
@@ -21,7 +21,7 @@ def attributes(analysis: Analysis, of_ads: bool = False) -> list[str]:
         "Compare by",
         "by",
         options,
-        ["gender"] if "gender" in options else options[:1],
+        usual_attribute(options),
         resets=["reference"],
         help="Choose several for their intersection.",
     )
