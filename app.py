@@ -4,8 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from adscore import ui
-from pages.parts import blocks, sidebar, upload
+from adscore.workspace.warm_up import warm_up
 
 PAGES = Path(__file__).parent / "pages"
 SECTIONS = {
@@ -24,6 +23,10 @@ SECTIONS = {
 
 
 def main() -> None:
+    # Imported here, so that the server answers the browser while pandas loads.
+    from adscore import ui
+    from pages.parts import blocks, sidebar, upload
+
     # An icon of our own, set first: Streamlit would fetch the page's icon from Google.
     st.set_page_config(page_icon=PAGES / "parts" / "icon.svg", layout="wide")
     page = st.navigation(
@@ -49,4 +52,4 @@ def main() -> None:
             page.run()
 
 
-app = st.App(main)
+app = st.App(main, lifespan=warm_up)

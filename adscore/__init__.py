@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from adscore.data.load import load_study as load_study
     from adscore.data.predictions import load_predictions as load_predictions
     from adscore.data.study import Study as Study
+    from adscore.data.write import write_study as write_study
     from adscore.errors import InputError as InputError
     from adscore.fairness.audit import audit as audit
     from adscore.fairness.delivery import delivery as delivery
@@ -40,6 +41,7 @@ _HOMES = {
     "recommend": "models.recommend",
     "scan": "fairness.scan",
     "tune": "models.tuning",
+    "write_study": "data.write",
 }
 __all__ = [*_HOMES, "metrics"]
 

@@ -14,7 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from adscore.checks import check_whole
 from adscore.errors import InputError
+from adscore.stats.arrays import divide
+from adscore.stats.ranking import Ranking, worth
 
 Groups = ArrayLike | None
 Value = Any
@@ -79,23 +82,19 @@ def log_loss(clicked: ArrayLike, probability: ArrayLike, *, groups: Groups = Non
 def auc(clicked: ArrayLike, score: ArrayLike, *, groups: Groups = None) -> Value:
     """The chance that a clicked ad outscores one not clicked; a tie counts half."""
     rows = _clicks(clicked, score, groups)
-    ties = _Ties(rows)
-    positives, negatives = rows.sum(rows.actual), rows.sum(1 - rows.actual)
-    beaten = (ties.size - ties.hits) * (ties.hits_so_far - ties.hits / 2)
-    return rows.ratio(ties.sum(beaten), positives * negatives)
+    won, pairs = Ranking(rows.group, rows.score).beats(1 - rows.actual)
+    return rows.ratio(rows.sum(rows.actual * won), rows.sum(rows.actual * pairs))
 
 
 def roc_curve(clicked: ArrayLike, score: ArrayLike, *, groups: Groups = None) -> Curve:
     """False (x) and true (y) positive rates: the origin, then each distinct score from the highest."""
     rows = _clicks(clicked, score, groups)
-    ties = _Ties(rows)
-    positives, negatives = rows.sum(rows.actual)[ties.group], rows.sum(1 - rows.actual)[ties.group]
-    kept = positives * negatives > 0
-    group, hits, shown = ties.group[kept], ties.hits_so_far[kept], ties.rows_so_far[kept]
+    positives, negatives = rows.sum(rows.actual), rows.sum(1 - rows.actual)
+    group, hits, shown = rows.steps(positives * negatives > 0)
     present, starts = np.unique(group, return_index=True)
     return Curve(
-        np.insert((shown - hits) / negatives[kept], starts, 0),
-        np.insert(hits / positives[kept], starts, 0),
+        np.insert((shown - hits) / negatives[group], starts, 0),
+        np.insert(hits / positives[group], starts, 0),
         np.insert(group, starts, present),
     )
 
@@ -103,18 +102,15 @@ def roc_curve(clicked: ArrayLike, score: ArrayLike, *, groups: Groups = None) ->
 def precision_recall_curve(clicked: ArrayLike, score: ArrayLike, *, groups: Groups = None) -> Curve:
     """Recall (x) and precision (y) at each distinct score, from the highest."""
     rows = _clicks(clicked, score, groups)
-    ties = _Ties(rows)
-    positives = rows.sum(rows.actual)[ties.group]
-    kept = positives > 0
-    hits = ties.hits_so_far[kept]
-    return Curve(hits / positives[kept], hits / ties.rows_so_far[kept], ties.group[kept])
+    positives = rows.sum(rows.actual)
+    group, hits, shown = rows.steps(positives > 0)
+    return Curve(hits / positives[group], hits / shown, group)
 
 
 def precision_at_k(clicked: ArrayLike, score: ArrayLike, k: int = 10, *, groups: Groups = None) -> Value:
     """The share clicked, of the `k` best-scored ads, or of all if there are fewer. Ties share places."""
     rows = _clicks(clicked, score, groups)
-    worth = np.ones(_places(k, rows))
-    return rows.ratio(_Ties(rows).gain(worth), np.minimum(np.bincount(rows.group, minlength=1), k))
+    return rows.mean(rows.actual, among=rows.worth(rows.score, k))
 
 
 def ndcg_at_k(relevance: ArrayLike, score: ArrayLike, k: int = 10, *, groups: Groups = None) -> Value:
@@ -122,8 +118,8 @@ def ndcg_at_k(relevance: ArrayLike, score: ArrayLike, k: int = 10, *, groups: Gr
     rows = _Rows(relevance, score, groups)
     if (rows.actual < 0).any():
         raise InputError("ndcg_at_k needs relevances of 0 or more. Subtract the lowest rating first.")
-    worth = 1 / np.log2(2 + np.arange(_places(k, rows)))
-    return rows.ratio(_Ties(rows).gain(worth), _Ties(rows, by=rows.actual).gain(worth))
+    found, best = (rows.worth(order, k, by_position=True) for order in (rows.score, rows.actual))
+    return rows.ratio(rows.sum(rows.actual * found), rows.sum(rows.actual * best))
 
 
 class _Rows:
@@ -153,36 +149,20 @@ class _Rows:
         return self.ratio(self.sum(values * weights), self.sum(weights))
 
     def ratio(self, top: np.ndarray, bottom: np.ndarray) -> Value:
-        values = top / np.where(bottom > 0, bottom, np.nan)
+        values = divide(top, bottom)
         return values if self.grouped else float(values[0])
 
+    def worth(self, score: np.ndarray, k: int, by_position: bool = False) -> np.ndarray:
+        """What each row's place in its group is worth."""
+        check_whole("k", k, 1)
+        return worth(*Ranking(self.group, score).places(), k, by_position=by_position)
 
-class _Ties:
-    """Runs of equal score, from the highest score down within each group."""
-
-    def __init__(self, rows: _Rows, by: np.ndarray | None = None) -> None:
-        score = rows.score if by is None else by
-        order = np.argsort(-score)
-        # A stable sort of small integers is a radix sort, which makes this faster than lexsort.
-        order = order[np.argsort(rows.group.astype(np.min_scalar_type(rows.count))[order], kind="stable")]
-        group, score = rows.group[order], score[order]
-        starts = np.flatnonzero(np.diff(group, prepend=-1) | (np.diff(score, prepend=np.inf) != 0))
-        ends = np.append(starts, len(order))[1:]
-        running = np.append(0, np.cumsum(rows.actual[order]))
-        self.count = rows.count
-        self.group = group[starts]
-        first = np.searchsorted(group, np.arange(rows.count))[self.group]
-        self.size, self.rows_so_far = ends - starts, ends - first
-        self.hits, self.hits_so_far = running[ends] - running[starts], running[ends] - running[first]
-
-    def sum(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.group, values, self.count)
-
-    def gain(self, worth: np.ndarray) -> np.ndarray:
-        """Each group's outcomes times the worth of their places; later places are worth nothing."""
-        total = np.append(0, np.cumsum(worth))
-        before, after = np.minimum([self.rows_so_far - self.size, self.rows_so_far], len(worth))
-        return self.sum(self.hits / self.size * (total[after] - total[before]))
+    def steps(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """At each distinct score of the `wanted` groups: the group, and its clicks and rows down to there."""
+        ranking = Ranking(self.group, self.score)
+        kept = wanted[ranking.block]
+        hits, shown = (np.add(*ranking.totals(weight))[kept] for weight in (self.actual, None))
+        return ranking.block[kept], hits, shown
 
 
 def _clicks(clicked: ArrayLike, score: ArrayLike, groups: Groups) -> _Rows:
@@ -190,9 +170,3 @@ def _clicks(clicked: ArrayLike, score: ArrayLike, groups: Groups) -> _Rows:
     if ((rows.actual != 0) & (rows.actual != 1)).any():
         raise InputError("Clicks must be 0 or 1. Turn ratings into clicks first, as in `rating >= 2`.")
     return rows
-
-
-def _places(k: int, rows: _Rows) -> int:
-    if not isinstance(k, int | np.integer) or k < 1:
-        raise InputError(f"k must be a whole number of 1 or more, not {k}.")
-    return min(k, len(rows.actual))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import streamlit as st
@@ -10,7 +11,8 @@ import streamlit as st
 from adscore.data.tables import Upload
 from adscore.progress import Progress
 from adscore.workspace.analysis import Analysis, Settings
-from adscore.workspace.source import LIBRARY, Source, from_uploads
+from adscore.workspace.library import LIBRARY
+from adscore.workspace.source import Source, from_uploads
 
 PROGRESS_EVERY = 0.4
 """Seconds. Each update redraws the page, which takes processor time from the work itself."""
@@ -18,6 +20,7 @@ OF_MODEL = ("threshold", "features", "tuned")
 """Settings that mean nothing for another model."""
 OF_DATA = (*OF_MODEL, "columns", "click_from", "read_images", "reference", "category", "person", "methods")
 """Settings that mean nothing for other data."""
+_FOLDED = ContextVar("folded", default=False)
 
 
 def restore() -> None:
@@ -65,10 +68,22 @@ def as_pairs(mapping: Mapping[str, object]) -> list[str] | None:
     return [f"{key}={value}" for key, value in mapping.items()] or None
 
 
+@contextmanager
+def folded(closed: bool) -> Iterator[None]:
+    """If `closed`, bound widgets give their values without being drawn, so the browser need not load them."""
+    token = _FOLDED.set(closed)
+    try:
+        yield
+    finally:
+        _FOLDED.reset(token)
+
+
 def bound(
     widget: Callable[..., Any], label: str, name: str, value: Any, resets: Sequence[str] = (), **more: Any
 ) -> Any:
     """A widget that shows `value`, and on a change stores the setting `name` and forgets `resets`."""
+    if _FOLDED.get():
+        return value
     key = f"widget-{name}"
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
@@ -129,7 +144,19 @@ def take_uploads(files: Sequence[Any]) -> None:
     sources = from_uploads([Upload(file.name, file.getvalue()) for file in files], LIBRARY.names)
     st.session_state["uploaded"] = {source.name: source for source in sources}
     st.session_state["unchecked"] = bool(sources)
+    st.session_state["mappings"] = {name: columns_of(name) for name in source_names()}
     remember(**dict.fromkeys(OF_DATA), data=sources[-1].name if sources else None)
+
+
+def columns_of(name: str) -> dict[str, str]:
+    """The column mapping that this visitor last gave a source."""
+    return _mappings().get(name, {})
+
+
+def map_columns(name: str, columns: Mapping[str, str]) -> None:
+    """Give the open source a column mapping, which it keeps while others are open."""
+    _mappings()[name] = dict(columns)
+    remember(columns=as_pairs(columns))
 
 
 def source_names() -> list[str]:
@@ -150,6 +177,10 @@ def use(chosen: Analysis) -> None:
 def analysis() -> Analysis:
     """The chosen source and settings."""
     return st.session_state["analysis"]
+
+
+def _mappings() -> dict[str, dict[str, str]]:
+    return st.session_state.setdefault("mappings", {})
 
 
 def _stored() -> dict[str, list[str]]:

@@ -10,28 +10,49 @@ from pages.parts import blocks, controls, recommenders
 analysis = ui.analysis()
 
 
+def chosen_selection() -> tuple[float, float]:
+    """The share and α, from sliders side by side."""
+    return (
+        ui.number(st.slider, "Share of features kept", "share", 0.05, 1.0, 0.75, step=0.05),
+        ui.number(st.slider, "α: spread (1) against redundancy (0)", "alpha", 0.0, 1.0, 0.5, step=0.05),
+    )
+
+
+@st.fragment
+def selection(fitted: tuple[float, float], supervised: bool) -> None:
+    """The sliders rank the features at once. The models are fitted again on request."""
+    from adscore.paper import wording
+    from adscore.paper.selection import Rankings
+
+    with st.container(horizontal=True, gap="large"):
+        chosen, settings = chosen_selection(), analysis.settings
+    ranking = analysis.run(Rankings, analysis.study, settings.folds, settings.seed, supervised).at(*chosen)
+    blocks.chart(charts.ranking(ranking), "ranking")
+    blocks.note(wording.selection(ranking))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Run the experiment with these", type="primary", disabled=chosen == fitted):
+            st.rerun()
+        blocks.download(ranking, "inf-fs-ranking")
+        blocks.note("The results on this page use a share of {:g} and an α of {:g}.".format(*fitted))
+
+
 def experiment() -> None:
     top = st.container()
-    with st.expander("Feature selection (Inf-FS)", icon=":material/filter_alt:"):
-        left, middle, right = st.columns(3, vertical_alignment="bottom")
-        share = ui.number(left.slider, "Share of features kept", "share", 0.05, 1.0, 0.75, step=0.05)
-        alpha = ui.number(
-            middle.slider, "α: spread (1) against redundancy (0)", "alpha", 0.0, 1.0, 0.5, step=0.05
-        )
-        with right:
-            supervised = ui.switch(
-                "Supervised", "supervised", help="Ranks features by how they separate clicks."
-            )
-        with top:
-            result = analysis.comparison(share, alpha, supervised)
-            blocks.answer(result.headline)
-        blocks.chart(charts.ranking(result.ranking), "ranking")
-        blocks.download(result.ranking, "inf-fs-ranking")
-
-    table, marks = (
-        result.table,
-        "With the Big Five, * marks a change with p < 0.05, and ** one with p < 0.01.",
+    panel = st.expander(
+        "Feature selection (Inf-FS)", icon=":material/filter_alt:", key="inf-fs", on_change="rerun"
     )
+    with panel, ui.folded(not panel.open):
+        supervised = ui.switch("Supervised", "supervised", help="Ranks features by how they separate clicks.")
+    with ui.folded(True), top:
+        fitted = chosen_selection()
+        result = analysis.comparison(*fitted, supervised)
+        blocks.answer(result.headline)
+    if panel.open:
+        with panel:
+            selection(fitted, supervised)
+
+    table = result.table
+    marks = "With the Big Five, * marks a change with p < 0.05, and ** one with p < 0.01."
     who = f"Who clicks most of a category's ads, among {result.people:,} people."
     blocks.section("Predicting clicks", f"{who}{controls.click_rule(analysis)} {marks}")
     blocks.chart(charts.arms(table, "click"), "clicks")
@@ -62,12 +83,8 @@ def experiment() -> None:
     blocks.section(
         "All results", "p allows for the training data that folds share; the paper's plain t-test does not."
     )
-    if result.is_ads16:
-        published = result.published.rename(
-            columns=lambda name: f"published_{name}" if "b5" in name else name
-        )
-        table = table.merge(published, "left")
-    blocks.table(table, "comparison", [*GAIN_COLUMNS, "published_without_b5", "published_with_b5"], GAINS)
+    columns = [*GAIN_COLUMNS, "published_without_b5", "published_with_b5"]
+    blocks.table(result.beside_published, "comparison", columns, GAINS)
     blocks.notes(result.notes)
 
 

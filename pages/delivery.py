@@ -10,8 +10,9 @@ from adscore.charts.fairness import gaps
 from adscore.charts.tables import AUDIT_COLUMNS, DELIVERY_COLUMNS, RATES
 from adscore.fairness.audit import audit
 from adscore.fairness.calibration import calibration_curves
-from adscore.fairness.content import content_sentence, uneven_content
-from adscore.fairness.delivery import NOT_LEGAL_ADVICE, Delivery, delivery, usual_k
+from adscore.fairness.content import Content, content_sentence
+from adscore.fairness.exposure import Exposure, levels
+from adscore.fairness.reach import Reach, Reached, usual_k
 from adscore.fairness.thresholds import score_kind
 from pages.parts import blocks, controls
 
@@ -25,41 +26,50 @@ with st.container(width=520):
 headline = top.empty()
 
 
-def audience(result: Delivery) -> None:
-    table = result.audience
+def impact(result: Reached) -> None:
+    blocks.chart(charts.impact_ratios(result.shortfalls), "impact")
+    blocks.note(
+        "The surest shortfalls, against the dashed four-fifths line. One interval in twenty misses by chance."
+    )
+    blocks.table(result.audience.sort_values("impact_ratio_high"), "delivery", DELIVERY_COLUMNS)
+
+
+def reach(result: Reached) -> None:
     blocks.section(
         "Which categories reach which groups", f"The share with such an ad among their top {result.k}."
     )
-    blocks.chart(charts.reach(table), "reach")
-    left, right = st.columns([3, 2])
-    with left:
-        blocks.section(
-            "Impact ratios", "The dashed line is four-fifths. One interval in twenty misses by chance."
-        )
-        blocks.chart(charts.impact_ratios(table), "impact")
-    with right:
-        blocks.section("Audience against eligible people")
-        lowest = table.sort_values("impact_ratio_high")["category"].iloc[0]
-        category = ui.one_of(st.selectbox, "Category", "reached", table["category"].unique(), lowest)
-        rows = table[table["category"] == category].head(charts.MOST_ROWS)
-        blocks.chart(charts.shares(rows, "group", "audience_share", "eligible_share"), "audience")
-    blocks.table(table.sort_values("impact_ratio_high"), "delivery", DELIVERY_COLUMNS)
+    blocks.chart(charts.reach(result.audience), "reach")
+    blocks.download(result.audience, "delivery")
 
 
-def merchants(result: Delivery) -> None:
-    table = result.exposure
+def audience(result: Reached) -> None:
+    table = result.audience
+    blocks.section(
+        "Audience against eligible people", "Each group's share of those reached, and of all who could be."
+    )
+    surest = next(iter(result.shortfalls["category"]), None)
+    category = ui.one_of(st.selectbox, "Category", "reached", table["category"].unique(), surest, width=320)
+    rows = table[table["category"] == category]
+    blocks.chart(
+        charts.shares(rows.head(charts.MOST_ROWS), "group", "audience_share", "eligible_share"), "audience"
+    )
+    blocks.table(rows, "delivery", DELIVERY_COLUMNS)
+
+
+def merchants(result: Reached) -> None:
     blocks.section(
         "Exposure against clicks", "Each share of the top places, weighted by position, and of all clicks."
     )
-    level = ui.one_of(st.selectbox, "For each", "level", table["level"].unique(), width=180)
-    blocks.chart(charts.exposure(table, level), "exposure")
+    level = ui.one_of(st.selectbox, "For each", "level", levels(log), width=180)
+    table = analysis.run(Exposure, log, level).at(result.k)
+    blocks.chart(charts.exposure(table), "exposure")
     columns = ["name", "exposure_share", "click_share", "excess", "excess_low", "excess_high"]
-    blocks.table(table[table["level"] == level], "exposure", columns)
+    blocks.table(table, "exposure", columns)
 
 
-def content(result: Delivery) -> None:
+def content(result: Reached) -> None:
     study = analysis.study if analysis.is_study else None
-    table = analysis.run(uneven_content, log, by, result.k, ads=study and study.ads, age_bands=age_bands)
+    table = analysis.run(Content, log, by, study and study.ads, age_bands).at(result.k)
     images = study.ads.set_index("ad")["image"] if study and "image" in study.ads else None
     for kind, title in (
         ("ad", "Ads delivered most unevenly"),
@@ -103,23 +113,26 @@ def quality() -> None:
 
 
 @st.fragment
-def at_k(view: Callable[[Delivery], None]) -> None:
+def at_k(view: Callable[[Reached], None]) -> None:
     k = ui.number(st.slider, "Ads shown to each person (k)", "top", 1, 50, usual_k(log), width=520)
     with blocks.attempt():
-        result = analysis.run(delivery, log, by, k, age_bands=age_bands)
         with headline:
+            result = analysis.run(Reach, log, by, age_bands).at(k)
             blocks.answer(*result.answer, steady=True)
         view(result)
-        blocks.note(
-            controls.audited(analysis),
-            f"People whose group is unknown: {result.unknown:,}.",
-            NOT_LEGAL_ADVICE,
-        )
+        blocks.note(controls.audited(analysis), *result.notes)
 
 
-VIEWS = {"Audience": audience, "Merchants": merchants, "Ad content": content}
+VIEWS: dict[str, Callable[[Reached], None]] = {
+    "Impact ratios": impact,
+    "Reach": reach,
+    "Audience": audience,
+    "Merchants": merchants,
+    "Ad content": content,
+    "Calibration and AUC": lambda _: quality(),
+}
 if "category" in log.columns:
-    at_k(VIEWS.get(blocks.view("delivery", [*VIEWS, "Calibration and AUC"]), lambda _: quality()))
+    at_k(VIEWS[blocks.view("delivery", list(VIEWS))])
 else:
     with top:
         blocks.answer(

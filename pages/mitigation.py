@@ -1,22 +1,23 @@
 """What closing a gap costs, measured on held-out people."""
 
+from collections.abc import Callable
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from adscore import ui
 from adscore.charts import mitigation as charts
 from adscore.charts.tables import CHANGES, TRADE_OFF_COLUMNS, change_tiles, heading
+from adscore.fairness.log import in_categories
 from adscore.fairness.sweep import sweep
 from adscore.fairness.wording import GAP_NAMES
-from adscore.mitigation.catalogue import METHODS
+from adscore.mitigation.catalogue import METHODS, options_of
 from adscore.mitigation.change import GAP_METRICS
 from adscore.mitigation.options import BALANCES, GOALS, SLACK, Options
 from adscore.mitigation.presets import presets
 from adscore.mitigation.proxies import find_proxies
-from adscore.mitigation.tradeoff import side_by_side
-from adscore.workspace.analysis import Settings
 from adscore.workspace.fixes import Fixes
-from pages.parts import blocks, controls
+from pages.parts import blocks, controls, several_tables
 
 analysis = ui.analysis()
 settings = analysis.settings
@@ -41,14 +42,12 @@ with st.container(horizontal=True, vertical_alignment="center"):
             type="tertiary",
         )
 stops = analysis.stops
-shown = analysis.run(
-    sweep, log, by, stops, {"category": categories} if categories else None, settings.age_bands
-).shown
+shown = analysis.run(sweep, log, by, stops, in_categories(categories), settings.age_bands).shown
 
 
 def choose_options(methods: list[str]) -> Options:
     """Widgets side by side, for the strength and whatever else the methods read."""
-    used = {option for method in methods for option in METHODS[method].options}
+    used = options_of(methods)
     chosen = {"strength": ui.number(st.slider, "Strength", "strength", 0.0, 1.0, 1.0, step=0.05, width=240)}
     if "slack" in used:
         label, slacks = "Gap that training allows", (0.0, SLACK, 0.02, 0.05, 0.1, 0.2)
@@ -69,10 +68,8 @@ def choose_options(methods: list[str]) -> Options:
 
 def try_methods() -> None:
     fixes = Fixes(analysis, by, categories, metric)
-    stored, methods = ui.settings_list("methods"), list[str]()
-    earlier = st.session_state.get("methods-before", [])
-    for method in sorted(["thresholds"] if stored is None else stored, key=earlier.__contains__):
-        methods += [method] if method in fixes.offered(methods) else []
+    stored, earlier = ui.settings_list("methods"), st.session_state.get("methods-before", [])
+    methods = fixes.combinable(["thresholds"] if stored is None else sorted(stored, key=earlier.__contains__))
     st.session_state["methods-before"] = methods
     ui.bound(
         st.pills,
@@ -156,42 +153,11 @@ def proxies() -> None:
     blocks.table(found.features, "proxies", formats={"correlation": "change"})
 
 
-def several_tables() -> None:
-    opened = {
-        name: ui.analysis_of(name, Settings()) for name in ui.source_names() if name != analysis.source.name
-    }
-    tables = {name: other for name, other in opened.items() if other.source.holds_predictions}
-    usual = [name for name, other in tables.items() if not (analysis.is_study or other.source.is_streamed)]
-    logs = {analysis.source.name: log}
-    for name in ui.some_of(st.multiselect, "Compare with", "against", tables, usual):
-        with blocks.attempt():
-            logs[name] = tables[name].log
-    with top:
-        if len(logs) == 1:
-            blocks.answer(
-                "Choose other models' predictions to compare with these.", "Upload them in the sidebar."
-            )
-            return
-        compared = side_by_side(logs, by, categories, age_bands=settings.age_bands)
-        threshold = None if compared.own_thresholds else analysis.threshold.value
-        told = [f"{name}: {change.at(threshold).answer(metric)}" for name, change in compared.changes.items()]
-        blocks.answer(f"Each table against {analysis.source.name}.", "\n".join(told))
-    summary, groups = compared.summary(threshold), compared.groups(threshold)
-    blocks.chart(charts.changes(summary), "side-by-side")
-    blocks.note(compared.pairing, compared.cuts or str(analysis.threshold))
-    blocks.table(
-        summary, "side-by-side", ["table", "label", "before", "after", "change", "low", "high", "paired"]
-    )
-    blocks.section(f"{GAP_NAMES[metric]} by group")
-    columns = ["table", "group", "people", "before", "after", "gap_before", "gap_after"]
-    blocks.table(groups[groups["metric"] == metric], "side-by-side-groups", columns)
-
-
-VIEWS = {
+VIEWS: dict[str, Callable[[], None]] = {
     "Try a method": try_methods,
     "All methods": all_methods,
     "Proxies": proxies,
-    "Several tables": several_tables,
+    "Several tables": lambda: several_tables.show(top, by, categories, metric),
 }
 with blocks.attempt():
     VIEWS[blocks.view("mitigation", [name for name in VIEWS if analysis.is_study or name != "Proxies"])]()

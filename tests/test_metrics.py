@@ -79,7 +79,7 @@ def test_undefined_is_nan():
         (lambda: metrics.mae(["good"], [1]), "numbers"),
         (lambda: metrics.log_loss([1], [3.0]), "probabilities"),
         (lambda: metrics.ndcg_at_k([-1], [3.0]), "0 or more"),
-        (lambda: metrics.precision_at_k([1], [3.0], 0), "k must"),
+        (lambda: metrics.precision_at_k([1], [3.0], 0), "`k` must"),
     ],
 )
 def test_bad_input_is_refused(call, message):

@@ -21,8 +21,7 @@ from adscore.charts.style import (
     set_margins,
     whiskers,
 )
-from adscore.fairness.delivery import ABOVE, BELOW
-from adscore.fairness.verdicts import FOUR_FIFTHS, INCONCLUSIVE, TOO_FEW
+from adscore.fairness.verdicts import FOUR_FIFTHS, TOO_FEW
 
 MOST_ROWS = 20
 
@@ -34,12 +33,9 @@ def reach(audience: pd.DataFrame) -> go.Figure:
     return heat_map(cells, "Reached", ".0%")
 
 
-def impact_ratios(audience: pd.DataFrame) -> go.Figure:
+def impact_ratios(shortfalls: pd.DataFrame) -> go.Figure:
     """The lowest impact ratios, against the four-fifths line."""
-    judged = audience["verdict"].isin([BELOW, INCONCLUSIVE, ABOVE]) & (
-        audience["group"] != audience["best_reached"]
-    )
-    rows = audience[judged].nsmallest(MOST_ROWS, "impact_ratio_high")
+    rows = shortfalls.head(MOST_ROWS)
     high, labels = rows["impact_ratio_high"].clip(upper=3), rows["category"] + " · " + rows["group"]
     traces = by_verdict(rows["verdict"], rows["impact_ratio"], rows["impact_ratio_low"], high, ".2f")
     layout = {
@@ -70,9 +66,8 @@ def shares(rows: pd.DataFrame, label: str, subject: str, baseline: str) -> go.Fi
     )
 
 
-def exposure(table: pd.DataFrame, level: str) -> go.Figure:
+def exposure(rows: pd.DataFrame) -> go.Figure:
     """The categories or ads whose exposure is furthest from their clicks."""
-    rows = table[table["level"] == level]
     rows = rows.loc[rows["excess"].abs().nlargest(MOST_ROWS).index].sort_values("excess", ascending=False)
     return shares(rows, "name", "exposure_share", "click_share")
 

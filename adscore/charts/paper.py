@@ -9,7 +9,6 @@ from adscore.charts.style import (
     BASELINE,
     SUBJECT,
     axis,
-    bars,
     dots,
     figure,
     line,
@@ -17,6 +16,8 @@ from adscore.charts.style import (
     panel,
     rows_high,
     rule,
+    set_margins,
+    texts,
 )
 from adscore.charts.tables import heading
 
@@ -92,12 +93,23 @@ def curves(points: pd.DataFrame, curve: str) -> go.Figure:
     return figure(traces, 360, xaxis=across, yaxis=up, showlegend=True)
 
 
-def ranking(features: pd.DataFrame, most: int = 20) -> go.Figure:
-    """The best-ranked features' Inf-FS scores."""
-    top = features.head(most)
-    hover = {
-        "customdata": list(top["kept"]),
-        "hovertemplate": "%{x:.2f}, kept in %{customdata:.0%} of folds<extra></extra>",
+def ranking(features: pd.DataFrame) -> go.Figure:
+    """Every feature's Inf-FS score, best first: blue if most folds keep it."""
+    kept, traces = features["kept"] >= 0.5, []
+    for part, name, colour in ((features[kept], "kept", SUBJECT), (features[~kept], "dropped", BASELINE)):
+        traces.append(
+            {
+                "type": "bar",
+                "name": name,
+                "x": part["rank"].tolist(),
+                "y": part["score"].tolist(),
+                "marker": {"color": colour},
+                "customdata": list(zip(texts(part["feature"]), part["kept"], strict=True)),
+                "hovertemplate": "%{customdata[0]}: %{y:.2f}, kept in %{customdata[1]:.0%} of folds<extra></extra>",
+            }
+        )
+    layout = {
+        "xaxis": axis("Rank; point at a bar for its feature", showgrid=False),
+        "yaxis": axis("Mean score"),
     }
-    layout = {"xaxis": axis("Mean Inf-FS score"), "yaxis": listing(top["feature"])}
-    return figure([bars(top["score"], "score", SUBJECT, **hover)], rows_high(len(top), 22), **layout)
+    return figure(traces, 280, barmode="overlay", showlegend=True, margin=set_margins([], l=56), **layout)

@@ -23,7 +23,8 @@ from adscore.fairness.findings import coverage, findings, scan_answer
 from adscore.fairness.verdicts import BAND, check_band, shown_outside
 from adscore.fairness.wording import audit_answer, gap_sentence, who
 from adscore.workspace.analysis import Analysis, Settings
-from adscore.workspace.source import DEMO, Source
+from adscore.workspace.library import DEMO
+from adscore.workspace.source import Source
 
 _MAPPINGS = ("columns", "settings", "persona", "traits")
 _NAME_LISTS = ("by", "metrics", "mitigation", "models", "features")
@@ -81,10 +82,13 @@ def scan(options: Namespace) -> None:
 
 
 def delivery(options: Namespace) -> None:
-    from adscore.fairness.delivery import NOT_LEGAL_ADVICE
+    from adscore.fairness.reach import Reach
 
-    result = adscore.delivery(_open(options).log, **_given(options, "by k age_bands"))
-    say(" ".join(result.answer), f"People whose group is unknown: {result.unknown:,}.", NOT_LEGAL_ADVICE)
+    analysis, given = _open(options), _given(options, "by k")
+    result = Reach(analysis.log, given.get("by", ["gender"]), analysis.settings.age_bands).at(
+        given.get("k", 10)
+    )
+    say(" ".join(result.answer), *result.notes)
     show(result.audience, options, DELIVERY_COLUMNS)
 
 
@@ -132,7 +136,7 @@ def recommend(options: Namespace) -> None:
 
 
 def demo(options: Namespace) -> None:
-    from adscore.data.load import write_study
+    from adscore.data.write import write_study
 
     write_study(adscore.demo_study(**_given(options, "people ads responses_per_person seed")), options.out)
     say(f"Wrote the synthetic study to {options.out}.")

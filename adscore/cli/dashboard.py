@@ -3,12 +3,11 @@
 import os
 import sys
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
-from threading import Thread
 
 from adscore.cli.arguments import COMMANDS
 from adscore.errors import InputError
+from adscore.workspace.library import LIBRARY
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -22,11 +21,8 @@ def serve(options: Namespace) -> int:
             )
     from streamlit.web.cli import main as streamlit
 
-    from adscore.workspace.source import LIBRARY
-
     for path in options.paths:
         LIBRARY.add(path, dict(options.columns or ()), options.delimiter)
-    Thread(target=_warm_up, daemon=True).start()
     package = Path(__file__).parent.parent
     root = package / "_app" if (package / "_app").is_dir() else package.parent
     os.chdir(root)  # The server imports from its working folder, where the user may have an app.py too.
@@ -53,14 +49,3 @@ def flags(options: Namespace) -> list[str]:
         "--browser.gatherUsageStats=false",
         *([f"--server.port={options.port}"] if options.port else []),
     ]
-
-
-def _warm_up() -> None:
-    """Work out the opening page's first answer while the browser is still loading. The page reports errors."""
-    from adscore.workspace.analysis import Analysis
-    from adscore.workspace.source import LIBRARY
-
-    source = LIBRARY.get(LIBRARY.names[0])
-    if not source.is_streamed:
-        with suppress(InputError):
-            Analysis(source).scan()

@@ -10,16 +10,15 @@ import pandas as pd
 
 from adscore.data import formats, limits
 from adscore.data.archive import IMAGE_SUFFIXES, Member
-from adscore.data.columns import key, listed
-from adscore.data.study import BFI_ITEMS, CAPTIONS, LIST_SEPARATOR, PICTURES
-from adscore.data.tables import Table, count
+from adscore.data.columns import key
+from adscore.data.study import BFI_ITEMS, CAPTIONS, FORMATS, LIST_SEPARATOR, PICTURES
+from adscore.data.tables import Table
 from adscore.errors import InputError
+from adscore.words import count, listed
 
 SCALE = (1.0, 5.0)
 CLICK_FROM = 2.0
 ADS_PER_CATEGORY = 15
-FORMATS = ("text", "image", "rich media")
-"""Of ads 1–5, 6–10 and 11–15 in each category."""
 
 # Only these fields are read, so names, e-mail addresses, home towns and postcodes never enter a table.
 _FIELDS = {

@@ -7,7 +7,7 @@ import pandas as pd
 
 from adscore.data import entities
 from adscore.data.archive import Images, match_images
-from adscore.data.columns import AD_ROLES, PERSON_ROLES, listed, renamed
+from adscore.data.columns import AD_ROLES, PERSON_ROLES, renamed
 from adscore.data.parts import Columns, Parts, check_mapping, mapping_of, no_responses
 from adscore.data.responses import (
     OWN_ROLES,
@@ -19,8 +19,9 @@ from adscore.data.responses import (
 )
 from adscore.data.scales import add_traits, checked_click_rule
 from adscore.data.study import PICTURES, Study, split_list
-from adscore.data.tables import Table, count
+from adscore.data.tables import Table
 from adscore.errors import InputError
+from adscore.words import count, listed
 
 _HOMES = {"person": "people", "ad": "ads"}
 

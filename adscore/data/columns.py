@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from adscore.data.study import BFI_ITEMS, CAPTIONS, PICTURE_LABELS, PICTURES, TRAITS
 from adscore.errors import InputError
+from adscore.words import listed
 
 STABILITY = "emotional_stability"
 """Neuroticism with its scale turned round; see `adscore.data.scales`."""
@@ -154,12 +155,6 @@ def renamed(mapping: Mapping[str, str]) -> list[str]:
     """A note on the columns that were read under another name, if any were."""
     pairs = [f"'{theirs}' as {ours}" for ours, theirs in mapping.items() if key(ours) != key(theirs)]
     return [f"Read {', '.join(pairs)}."] if pairs else []
-
-
-def listed(names: Iterable[object], most: int = 30) -> str:
-    """Names for a message, cut short where they are many or long."""
-    short = [str(name)[:60] for name in names]
-    return ", ".join(short[:most]) + (f" and {len(short) - most:,} more" if len(short) > most else "")
 
 
 def _bare_key(name: object) -> str:

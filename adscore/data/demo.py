@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from adscore.checks import check_whole
 from adscore.data.demo_cards import DemoImages, ad_image
 from adscore.data.demo_people import draw_people
-from adscore.data.demo_words import CATEGORIES, FORMATS, PITCHES, PREFERENCES, PRODUCTS
-from adscore.data.study import LIST_SEPARATOR, TRAITS, Study
+from adscore.data.demo_words import CATEGORIES, PITCHES, PREFERENCES, PRODUCTS
+from adscore.data.study import FORMATS, LIST_SEPARATOR, TRAITS, Study
 from adscore.errors import InputError
 
 STAR_SHARES = (0.55, 0.18, 0.13, 0.08, 0.05)
@@ -98,10 +99,9 @@ def demo_study(
 
 
 def _check_sizes(people: int, ads: int, each: int, seed: int) -> None:
-    least = {"people": (people, 1), "ads": (ads, 1), "responses_per_person": (each, 1), "seed": (seed, 0)}
-    for name, (value, lowest) in least.items():
-        if not isinstance(value, int | np.integer) or value < lowest:
-            raise InputError(f"The demo's {name} must be a whole number of {lowest} or more, not {value}.")
+    for name, value in (("people", people), ("ads", ads), ("responses_per_person", each)):
+        check_whole(name, value, 1)
+    check_whole("seed", seed, 0)
     if each > ads:
         raise InputError(f"A person cannot rate {each} of {ads} ads. Lower responses_per_person, or add ads.")
 

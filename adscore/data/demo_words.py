@@ -1,7 +1,5 @@
 """The made-up words of the demo study: what is advertised, what people like, what they photograph."""
 
-FORMATS = ("text", "image", "rich media")
-
 PRODUCTS = {
     "Clothing & Shoes": ("shirt", "Linen shirts", "Running shoes", "Rain jackets", "Wool jumpers", "Jeans"),
     "Automotive": ("car", "Winter tyres", "Car insurance", "Roof boxes", "Dash cameras", "Used cars"),

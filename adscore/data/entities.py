@@ -15,7 +15,8 @@ from adscore.data.study import (
     PICTURES,
     split_list,
 )
-from adscore.data.tables import Table, count, left_out
+from adscore.data.tables import Table, left_out
+from adscore.words import count
 
 IN_STEP = (*CAPTIONS, *PICTURES)
 NOUNS = {"person": ("person", "people"), "ad": ("ad", "ads")}

@@ -1,4 +1,4 @@
-"""Studies in and out."""
+"""Read a study, or new people for one."""
 
 from dataclasses import replace
 
@@ -6,16 +6,12 @@ import pandas as pd
 
 from adscore.data import entities, values
 from adscore.data.assemble import assemble
-from adscore.data.columns import listed
 from adscore.data.parts import Columns, StudySource, check_mapping, find_parts, mapping_of
-from adscore.data.peek import Preview, kind_of, preview
 from adscore.data.scales import add_traits, scale_of
 from adscore.data.study import BFI_ITEMS, Study
 from adscore.data.tables import Table, TableSource, check_upload, read_tables
-from adscore.data.write import write_study
 from adscore.errors import InputError
-
-__all__ = ["Preview", "kind_of", "load_people", "load_study", "preview", "write_study"]
+from adscore.words import listed
 
 
 def load_study(source: StudySource, columns: Columns = None, *, click_from: float | None = None) -> Study:

@@ -11,10 +11,11 @@ import pandas as pd
 
 from adscore.data import ads16, archive
 from adscore.data.archive import Member
-from adscore.data.columns import AD_ROLES, PERSON_ROLES, by_role, key, listed, resolve, role_of
-from adscore.data.settings import SETTINGS_FILE, Settings, read_settings
+from adscore.data.columns import AD_ROLES, PERSON_ROLES, by_role, key, resolve, role_of
+from adscore.data.settings import SETTINGS_FILE, StudySettings, read_settings
 from adscore.data.tables import Table, TableSource, Upload, read_tables
 from adscore.errors import InputError
+from adscore.words import listed
 
 StudySource: TypeAlias = TableSource | Sequence[Upload] | Sequence[str | os.PathLike[str]]
 Columns = Mapping[str, str] | None
@@ -38,7 +39,7 @@ class Parts:
 
     tables: dict[str, Table]
     """By kind: `people`, `ads`, `responses`. A flat table is `responses`."""
-    settings: Settings
+    settings: StudySettings
     files: Sequence[Member] = ()
     folder: str = ""
     """Where among `files` the tables are."""
@@ -61,7 +62,7 @@ def find_parts(source: StudySource, columns: Columns, rows: int | None = None) -
     """Read a source's tables; with `rows`, only the start of each."""
     if isinstance(source, pd.DataFrame):
         return Parts(
-            {"responses": read_tables(source, rows=rows)[0]}, Settings(source.attrs.get("name", "study"))
+            {"responses": read_tables(source, rows=rows)[0]}, StudySettings(source.attrs.get("name", "study"))
         )
     name, files = list_files(source)
     # A zip beside a study's own tables is somebody's backup, unless it was picked along with them.
@@ -72,7 +73,7 @@ def find_parts(source: StudySource, columns: Columns, rows: int | None = None) -
     if ads16.is_ads16(files):
         found = ads16.read_ads16(files)
         images = [Member(path, file.size, file.open) for path, file in found.images.items()]
-        return Parts(found.tables, Settings("ADS-16", ads16.SCALE, ads16.CLICK_FROM), images)
+        return Parts(found.tables, StudySettings("ADS-16", ads16.SCALE, ads16.CLICK_FROM), images)
 
     candidates = files if len(files) == 1 else table_files(files)
     if not candidates:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.data import values
-from adscore.data.columns import PREDICTION_ROLES, STABILITY, find, listed, renamed, require, resolve, role_of
+from adscore.data.columns import PREDICTION_ROLES, STABILITY, find, renamed, require, resolve, role_of
 from adscore.data.scales import (
     ANSWERS,
     add_traits,
@@ -21,8 +21,9 @@ from adscore.data.scales import (
     scale_of,
 )
 from adscore.data.study import TRAITS
-from adscore.data.tables import Table, TableSource, Upload, check_upload, count, left_out, read_tables
+from adscore.data.tables import Table, TableSource, Upload, check_upload, left_out, read_tables
 from adscore.errors import InputError
+from adscore.words import count, listed
 
 NO_PERSON = (
     "There is no person column, so each row counts as a person. If people have several rows, "

@@ -8,9 +8,10 @@ import pandas as pd
 from adscore.data import values
 from adscore.data.columns import require
 from adscore.data.scales import click_rule, read_ratings, scale_of
-from adscore.data.settings import Settings
-from adscore.data.tables import Table, count, left_out
+from adscore.data.settings import StudySettings
+from adscore.data.tables import Table, left_out
 from adscore.errors import InputError
+from adscore.words import count
 
 OWN_ROLES = ("person", "ad", "rating", "clicked", "impressions", "clicks")
 
@@ -73,7 +74,7 @@ def known_ids(ids: pd.Series, known: pd.Series, column: str, file: str, home: st
     return pd.Series(pd.Categorical.from_codes(np.append(places, -1)[codes], names), ids.index, name=ids.name)
 
 
-def with_click_rule(settings: Settings, responses: pd.DataFrame) -> tuple[Settings, list[str]]:
+def with_click_rule(settings: StudySettings, responses: pd.DataFrame) -> tuple[StudySettings, list[str]]:
     """The settings with a scale and a click rule, where there are ratings and they are not yet set."""
     if "rating" not in responses or responses["rating"].isna().all():
         return replace(settings, scale=None, click_from=None), []

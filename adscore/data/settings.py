@@ -14,7 +14,7 @@ _MARK = "adscore"
 
 
 @dataclass(frozen=True)
-class Settings:
+class StudySettings:
     """What is known about a study apart from its tables. None means that the data decide."""
 
     name: str
@@ -41,17 +41,17 @@ def settings_text(study: Study) -> str:
     return json.dumps(saved, indent=2, default=float) + "\n"
 
 
-def read_settings(file: Member | None, name: str) -> Settings:
+def read_settings(file: Member | None, name: str) -> StudySettings:
     """The settings in `file`, if there is one and it is ours."""
     if file is None:
-        return Settings(name)
+        return StudySettings(name)
     with reading(file.name, "Correct it or delete it.", TypeError, AttributeError, OverflowError):
         saved = json.loads(file.read(limits.MB, "Delete it.").data)
         if _MARK not in saved:
-            return Settings(name)
+            return StudySettings(name)
         scale, click_from, lists = saved.get("scale"), saved.get("click_from"), saved.get("preferences")
         low, high = map(_finite, scale or (0, 0))
-        return Settings(
+        return StudySettings(
             str(saved.get("name", name)),
             (low, high) if scale else None,
             None if click_from is None else _finite(click_from),

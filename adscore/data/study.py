@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from adscore.errors import InputError
@@ -14,6 +15,8 @@ BFI_ITEMS = tuple(f"bfi_{number}" for number in range(1, 11))
 CAPTIONS = ("liked_captions", "disliked_captions")
 PICTURES = ("liked_pictures", "disliked_pictures")
 PICTURE_LABELS = ("liked_labels", "disliked_labels")
+FORMATS = ("text", "image", "rich media")
+"""Those of the demo, and of ads 1–5, 6–10 and 11–15 in each category of ADS-16."""
 LIST_SEPARATOR = " | "
 
 
@@ -77,6 +80,16 @@ class Study:
             sha.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
         return sha.hexdigest()
 
+    @cached_property
+    def person_rows(self) -> np.ndarray:
+        """Each response's row of `people`."""
+        return _rows_of(self.responses["person"], self.people["person"])
+
+    @cached_property
+    def ad_rows(self) -> np.ndarray:
+        """Each response's row of `ads`."""
+        return _rows_of(self.responses["ad"], self.ads["ad"])
+
     def with_clicks_from(self, rating: float) -> "Study":
         """The same study, with a rating of `rating` or more counted as a click."""
         if not self.has_ratings:
@@ -84,3 +97,8 @@ class Study:
         ratings = self.responses["rating"]
         clicked = (ratings >= rating).where(ratings.notna(), self.responses["clicked"]).astype("int8")
         return replace(self, responses=self.responses.assign(clicked=clicked), click_from=rating)
+
+
+def _rows_of(ids: pd.Series, among: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(ids)
+    return pd.Index(among).get_indexer(distinct)[codes]

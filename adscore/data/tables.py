@@ -15,6 +15,7 @@ from adscore.data.columns import key, role_of
 from adscore.data.export import unguard
 from adscore.data.spelling import clean
 from adscore.errors import InputError
+from adscore.words import count
 
 HEADER_WITHIN = 50
 """The header is looked for among this many rows that are not empty."""
@@ -81,11 +82,6 @@ def check_upload(source: object) -> None:
     if isinstance(source, Upload):
         remedy = "Give its path on the command line instead."
         limits.check_bytes(len(source.data), limits.MAX_UPLOAD_BYTES, source.name, remedy)
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """`1 row`, `1,200 rows`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def left_out(dropped: pd.Series, reason: str, file: str) -> list[str]:

@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.study import Study
-from adscore.data.tables import count
 from adscore.errors import InputError
-from adscore.explore.dataset import evenly_spaced
-from adscore.explore.discoveries import FALSE_DISCOVERY_RATE, benjamini_hochberg
 from adscore.explore.means import category_means
 from adscore.explore.traits import trait_scores
-from adscore.fairness.intervals import Z_95
-
-LEAST_PEOPLE = 5
+from adscore.stats.arrays import evenly_spaced
+from adscore.stats.intervals import FEWEST_PEOPLE, Z_95, correlation_p
+from adscore.stats.many_tests import ALPHA, benjamini_hochberg
+from adscore.words import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +43,15 @@ def trait_correlations(study: Study) -> Correlations:
     """Every trait against every category, with false discoveries controlled over the whole table."""
     table = _correlate(trait_scores(study), category_means(study))
     table["p_adjusted"] = benjamini_hochberg(table["p"])
-    table["significant"] = table["p_adjusted"] <= FALSE_DISCOVERY_RATE
+    table["significant"] = table["p_adjusted"] <= ALPHA
     tested = table.dropna(subset="r")
     if tested.empty:
-        reason = f"no category has {LEAST_PEOPLE} people who differ in both trait and response"
+        reason = f"no category has {FEWEST_PEOPLE} people who differ in both trait and response"
         return Correlations(f"No link with personality can be measured: {reason}.", table, None)
     found = tested[tested["significant"]]
     best = table.loc[(tested if found.empty else found)["r"].abs().idxmax()]
     links = f"{count(len(tested), 'link')} between a trait and a category"
-    control = f"false-discovery control at {FALSE_DISCOVERY_RATE:.0%}"
+    control = f"false-discovery control at {ALPHA:.0%}"
     if found.empty:
         headline = f"Of {links}, none survives {control}, so the pattern may be chance."
     else:
@@ -78,7 +76,7 @@ def trait_scatter(study: Study, trait: str, category: str, max_points: int = 200
     response = "mean rating" if study.has_ratings else "click rate"
     if np.isnan(link["r"]):
         line = points[["score", "response"]].head(0)
-        sentence = f"A correlation needs {LEAST_PEOPLE} people who differ in both {trait} and {response}."
+        sentence = f"A correlation needs {FEWEST_PEOPLE} people who differ in both {trait} and {response}."
     else:
         slope, intercept = np.polyfit(points["score"], points["response"], 1)
         ends = points["score"].agg(["min", "max"]).to_numpy()
@@ -94,13 +92,12 @@ def trait_scatter(study: Study, trait: str, category: str, max_points: int = 200
 
 def _correlate(scores: pd.DataFrame, means: pd.DataFrame) -> pd.DataFrame:
     """Each pair of columns, over the people who have both."""
-    from scipy.special import stdtr
 
     x, y = (scores - scores.mean()).to_numpy(), (means - means.mean()).to_numpy()
     has_x, has_y = np.isfinite(x).astype(float), np.isfinite(y).astype(float)
     x, y = np.nan_to_num(x), np.nan_to_num(y)
     people = has_x.T @ has_y
-    n = np.where(people >= LEAST_PEOPLE, people, np.nan)
+    n = np.where(people >= FEWEST_PEOPLE, people, np.nan)
     sum_x, sum_y = x.T @ has_y, has_x.T @ y
     spread_x, spread_y = (x**2).T @ has_y - sum_x**2 / n, has_x.T @ y**2 - sum_y**2 / n
     spread = np.where(np.minimum(spread_x, spread_y) > 1e-9, spread_x * spread_y, np.nan)
@@ -111,7 +108,7 @@ def _correlate(scores: pd.DataFrame, means: pd.DataFrame) -> pd.DataFrame:
         "r": r,
         "low": np.tanh(np.arctanh(r) - reach),
         "high": np.tanh(np.arctanh(r) + reach),
-        "p": 2 * stdtr(n - 2, -np.abs(r) * np.sqrt((n - 2) / (1 - r**2))),
+        "p": correlation_p(r, n),
     }
     pairs = pd.MultiIndex.from_product([scores.columns, means.columns], names=["trait", "category"])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index=pairs).reset_index()

@@ -8,9 +8,10 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, UNKNOWN, groups_of
 from adscore.data.study import Study
-from adscore.data.tables import count
 from adscore.errors import InputError
-from adscore.explore.means import category_means, response_column, rows_in
+from adscore.explore.means import category_means, response_column
+from adscore.stats.arrays import evenly_spaced
+from adscore.words import count
 
 MAX_LEVELS = 11
 """Responses with more distinct values than this are counted in ranges."""
@@ -52,7 +53,7 @@ def group_counts(
     """For each `group`: its `people`, their `share`, their `responses` and the `click_rate` of those."""
     groups = groups_of(study.people, by, age_bands)
     size = len(groups.categories)
-    of_response = groups.codes[rows_in(study.people, study.responses, "person")]
+    of_response = groups.codes[study.person_rows]
     people, responses = np.bincount(groups.codes, minlength=size), np.bincount(of_response, minlength=size)
     clicks = np.bincount(of_response, study.responses["clicked"], size)
     table = pd.DataFrame(
@@ -72,7 +73,7 @@ def response_distribution(study: Study, by: str = "category") -> pd.DataFrame:
     values = study.responses[response_column(study)].to_numpy(float, na_value=np.nan)
     known = ~np.isnan(values)
     of_ad, slices = pd.factorize(study.ads[by].astype(object).fillna(UNKNOWN))
-    part = of_ad[rows_in(study.ads, study.responses, "ad")][known]
+    part = of_ad[study.ad_rows][known]
     level, names = _levels(values[known], study.has_ratings)
     counts = np.bincount(part * len(names) + level, minlength=len(slices) * len(names)).reshape(
         len(slices), -1
@@ -100,11 +101,6 @@ def response_matrix(study: Study, max_people: int = 200, max_categories: int = 5
     people = means.mean(axis=1).sort_values(ascending=False, kind="stable").index
     categories = means.mean().sort_values(ascending=False, kind="stable").index
     return means.loc[people[evenly_spaced(len(people), max_people)], categories]
-
-
-def evenly_spaced(size: int, most: int) -> np.ndarray:
-    """At most `most` of the positions below `size`, from the first to the last."""
-    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
 
 
 def _levels(values: np.ndarray, ratings: bool) -> tuple[np.ndarray, list[str]]:

@@ -12,7 +12,7 @@ from adscore.explore.means import category_means
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class PersonProfile:
     """One person."""
 
     summary: str
@@ -26,14 +26,14 @@ class Profile:
     """Favourite first: `category`, their `mean` rating (or click rate), and that of `everyone`."""
 
 
-def person_profile(study: Study, person: str) -> Profile:
+def person_profile(study: Study, person: str) -> PersonProfile:
     """The profile of the person with this id."""
     row = person_row(study, person)
     means = category_means(study)
     categories = pd.DataFrame({"mean": means.loc[person], "everyone": means.mean()}).dropna()
     categories = categories.sort_values("mean", ascending=False, kind="stable").reset_index()
     attributes = [(name, _text(row[name])) for name in study.attributes]
-    return Profile(
+    return PersonProfile(
         summary=_summary(study, person),
         attributes=pd.DataFrame(attributes, columns=["attribute", "value"]),
         preferences={name: items for name in study.preferences if (items := split_list(row[name]))},

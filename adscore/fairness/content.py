@@ -8,12 +8,13 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, as_list
 from adscore.data.study import split_list
-from adscore.fairness.delivery import busiest, share_of, with_intervals
-from adscore.fairness.intervals import holm
-from adscore.fairness.ranks import in_top
+from adscore.fairness.log import Log
+from adscore.fairness.places import placed
+from adscore.fairness.shares import share_of, with_intervals
 from adscore.fairness.sources import open_log
-from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.fairness.wording import percent, points, span
+from adscore.stats.intervals import FEWEST_PEOPLE
+from adscore.stats.many_tests import ALPHA, holm
 
 MOST_LABELS = 200
 
@@ -32,41 +33,52 @@ def uneven_content(
     allows for the number of tests. Labels come from the `labels` and `objects` of a study's `ads`, and
     `examples` lists a label's most delivered ads.
     """
-    rows = open_log(predictions).rows(as_list(by), "ad", None, age_bands, purpose="Ad content")
-    top = in_top(rows, k)
-    rows = busiest(rows, top)
-    delivered, clicked = rows.sum(top / rows.weight), rows.sum(rows.clicked)
-    labels, carries = _labels(ads, rows.slices)
-    by_delivery = np.argsort(-delivered.sum((1, 2)), kind="stable")
-    examples = [[rows.slices[ad] for ad in by_delivery[has[by_delivery]][:3]] for has in carries]
-    delivered, clicked = (
-        np.concatenate([sums, np.tensordot(carries, sums, 1)]) for sums in (delivered, clicked)
-    )
+    return Content(open_log(predictions), as_list(by), ads, age_bands).at(k)
 
-    of_deliveries, of_clicks = share_of(delivered, 1), share_of(clicked, 1)
-    excess = of_deliveries.minus(of_clicks)
-    item, group = np.indices(excess.value.shape).reshape(2, -1)
-    sizes = np.array([len(np.unique(rows.person[rows.group == code])) for code in range(len(rows.groups))])
-    table = pd.DataFrame(
-        {
-            "kind": np.where(item < len(rows.slices), "ad", "label"),
-            "name": np.array([*rows.slices, *labels], object)[item],
-            "group": np.array(rows.groups, object)[group],
-            "deliveries": delivered.sum((1, 2))[item],
-            "delivery_share": of_deliveries.value.ravel(),
-            "click_share": of_clicks.value.ravel(),
-            **with_intervals(excess=excess),
-            "p_adjusted": excess.p_value().ravel(),
-            "examples": pd.Series([*([ad] for ad in rows.slices), *examples]).to_numpy()[item],
-        }
-    )
-    table = table[
-        (table["deliveries"] >= FEWEST_PEOPLE) & (sizes[group] >= FEWEST_PEOPLE) & table["excess"].notna()
-    ]
-    adjusted = holm(table["p_adjusted"].to_numpy())
-    table = table.assign(p_adjusted=adjusted, flagged=adjusted <= 0.05)[table["excess"] > 0]
-    table = table.sort_values("excess_low", ascending=False, kind="stable")
-    return table.drop_duplicates(["kind", "name"], ignore_index=True)
+
+class Content:
+    """A log ranked once, for `uneven_content` `at` any k."""
+
+    def __init__(
+        self, log: Log, by: Sequence[str], ads: pd.DataFrame | None, age_bands: Sequence[float] = AGE_BANDS
+    ) -> None:
+        rows, self._places = placed(log.rows(by, "ad", None, age_bands, purpose="Ad content"), pool=True)
+        self._ads, self._groups = rows.slices, np.array(rows.groups, object)
+        self._labels, self._carries = _labels(ads, rows.slices)
+        self._of_clicks = share_of(self._with_labels(rows.sum(rows.clicked)), 1)
+        self._sizes = rows.in_one_slice().people[0]
+
+    def at(self, k: int) -> pd.DataFrame:
+        """The table of `uneven_content`."""
+        of_ads = self._places.in_top(k)
+        by_delivery = np.argsort(-of_ads.sum((1, 2)), kind="stable")
+        examples = [[self._ads[ad] for ad in by_delivery[has[by_delivery]][:3]] for has in self._carries]
+        delivered = self._with_labels(of_ads)
+        of_deliveries = share_of(delivered, 1)
+        excess = of_deliveries.minus(self._of_clicks)
+        item, group = np.indices(excess.value.shape).reshape(2, -1)
+        table = pd.DataFrame(
+            {
+                "kind": np.where(item < len(self._ads), "ad", "label"),
+                "name": np.array([*self._ads, *self._labels], object)[item],
+                "group": self._groups[group],
+                "deliveries": delivered.sum((1, 2))[item],
+                "delivery_share": of_deliveries.value.ravel(),
+                "click_share": self._of_clicks.value.ravel(),
+                **with_intervals(excess=excess),
+                "p_adjusted": excess.p_value().ravel(),
+                "examples": pd.Series([*([ad] for ad in self._ads), *examples]).to_numpy()[item],
+            }
+        )
+        enough = np.minimum(table["deliveries"], self._sizes[group]) >= FEWEST_PEOPLE
+        table = table[enough & table["excess"].notna()]
+        adjusted = holm(table["p_adjusted"])
+        table = table.assign(p_adjusted=adjusted, flagged=adjusted <= ALPHA)[table["excess"] > 0]
+        table = table.sort_values("excess_low", ascending=False, kind="stable")
+        return table.drop_duplicates(["kind", "name"], ignore_index=True)
+
+    def _with_labels(self, of_ads: np.ndarray) -> np.ndarray:
+        return np.concatenate([of_ads, np.tensordot(self._carries, of_ads, 1)])
 
 
 def content_sentence(row: pd.Series) -> str:

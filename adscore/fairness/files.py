@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from adscore.data.columns import key, listed
+from adscore.data.columns import key
 from adscore.data.values import MISSING
 from adscore.errors import InputError
 from adscore.fairness.log import MEASURES, Key
 from adscore.fairness.streamed import StreamedLog
+from adscore.words import listed
 
 MEMORY = "1GB"
 """DuckDB's share. Past it, DuckDB spills to the temporary folder."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER
-from adscore.fairness.log import ALL
-from adscore.fairness.verdicts import FEWEST_PEOPLE
+from adscore.fairness.rows import ALL
 from adscore.fairness.wording import gap_sentence
+from adscore.stats.intervals import FEWEST_PEOPLE
 
 _PLACE = ["within", "slice", "metric"]
 
@@ -52,6 +52,15 @@ def findings(table: pd.DataFrame) -> pd.DataFrame:
     same_people = found.round({"gap": 12}).duplicated([*_PLACE, "people", "gap"]).to_numpy()
     found = found.assign(echo=np.array(echo, bool) | same_people, sentence=pd.array(sentences, "str"))
     return found.sort_values(["echo", "p_adjusted", "p"], kind="stable", ignore_index=True)
+
+
+def surest_fixable(found: pd.DataFrame) -> tuple[Focus, str] | None:
+    """The place and metric of the first finding on one attribute, in all ads or in a category."""
+    for _, row in found.iterrows():
+        focus = focus_of(row)
+        if len(focus.by) == 1 and set(focus.only) <= {"category"}:
+            return focus, row.metric
+    return None
 
 
 def scan_answer(table: pd.DataFrame, found: pd.DataFrame) -> tuple[str, str]:

@@ -12,12 +12,12 @@ import pandas as pd
 from adscore.data.columns import find
 from adscore.data.groups import AGE_BANDS, JOINER, age_limits, as_list, cuts_of, intersect, name_groups
 from adscore.errors import InputError
-from adscore.fairness.rows import Rows
+from adscore.fairness.rows import ALL, Rows
+from adscore.words import listed
 
 MEASURES = ("person", "clicked", "score", "raw_score", "weight")
 ABOUT_ADS = ("ad", "category", "format")
 ABOUT_ROWS = ("fold", "rating", "stars", "threshold")
-ALL = "all"
 Only = Mapping[str, str | Sequence[str]]
 """A filter: for each column, the group or groups to keep."""
 
@@ -181,14 +181,18 @@ class FrameLog(Log):
         return self._measures | {f"k{index}": key.coding for index, key in enumerate(keys)}
 
 
+def in_categories(categories: Sequence[str]) -> Only:
+    """The filter that keeps some categories, or with none named, every row."""
+    return {"category": categories} if categories else {}
+
+
 def position(name: object, groups: Sequence[str], column: str) -> int:
     """Where a group stands among `groups`, however its case, spaces and dashes were typed."""
     typed = str(name).strip()
     for names, wanted in ((groups, typed), ([_loose(group) for group in groups], _loose(typed))):
         if wanted in names:
             return names.index(wanted)
-    listed = ", ".join(groups[:20]) + (", …" if len(groups) > 20 else "")
-    raise InputError(f"'{column}' has no group '{name}'. Its groups are: {listed}.")
+    raise InputError(f"'{column}' has no group '{name}'. Its groups are: {listed(groups, 20)}.")
 
 
 def _loose(name: str) -> str:
@@ -200,7 +204,7 @@ def constant(length: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(length, np.int8), [ALL], validate=False)
 
 
-def literal(number: float) -> str:
+def sql_number(number: float) -> str:
     """A number as SQL that every engine reads back as exactly the same double."""
     return f"({float(number):.17e})"
 

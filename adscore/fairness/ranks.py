@@ -4,49 +4,18 @@ import numpy as np
 
 from adscore.checks import check_whole
 from adscore.errors import InputError
-from adscore.fairness.intervals import Estimate, ratio
 from adscore.fairness.rates import Measured, Rate
 from adscore.fairness.rows import Rows
+from adscore.stats.intervals import Estimate, ratio
+from adscore.stats.ranking import Ranking, worth
 
 ROW_METRICS = ("pairwise_accuracy", "top_k", "recall_at_k", "auc", "calibration")
 
 
-class Ranking:
-    """Rows in order of score within their block (a person, say), with ties kept together."""
-
-    def __init__(self, block: np.ndarray, score: np.ndarray) -> None:
-        order = np.argsort(score)
-        small = block.astype(np.min_scalar_type(block.max()))  # NumPy sorts narrow integers in one pass
-        order = order[np.argsort(small[order], kind="stable")]
-        block, score = block[order], score[order]
-        new_block = np.r_[True, block[1:] != block[:-1]]
-        new_run = new_block | np.r_[True, score[1:] != score[:-1]]
-        self._run = np.empty(len(order), np.int64)
-        self._run[order] = np.cumsum(new_run) - 1
-        self._block_of_run = np.cumsum(new_block[new_run]) - 1
-
-    def weigh(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each row, the weight in its block that scores lower, the same (itself too), and higher."""
-        tied = np.bincount(self._run, weight)
-        whole = np.bincount(self._block_of_run, tied)
-        higher = np.cumsum(whole)[self._block_of_run] - np.cumsum(tied)
-        lower = whole[self._block_of_run] - tied - higher
-        return lower[self._run], tied[self._run], higher[self._run]
-
-    def beats(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the weight in its block that it outranks (a tie counts half), and all of it."""
-        lower, tied, higher = self.weigh(weight)
-        return lower + tied / 2, lower + tied + higher
-
-
-def in_top(rows: Rows, k: int, *, by_position: bool = False) -> np.ndarray:
-    """1 for the rows in their person's top `k`, or `by_position` 1 / log2(1 + rank). Ties share equally."""
+def in_top(rows: Rows, k: int) -> np.ndarray:
+    """1 for the rows in their person's top `k`. Ties share the last places."""
     check_whole("k", k, 1)
-    k = min(k, len(rows.score))
-    worth = np.r_[0, np.cumsum(1 / np.log2(np.arange(2, k + 2)) if by_position else np.ones(k))]
-    _, tied, higher = Ranking(rows.person, rows.score).weigh(np.ones(len(rows.score)))
-    first, last = (np.minimum(rank, k).astype(int) for rank in (higher, higher + tied))
-    return (worth[last] - worth[first]) / tied
+    return worth(*Ranking(rows.person, rows.score).places(), k)
 
 
 def pairwise_accuracy(rows: Rows) -> Rate:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from adscore.fairness.intervals import Estimate, divide, ratio
+from adscore.stats.arrays import divide
+from adscore.stats.intervals import Estimate, ratio
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ RATES: dict[str, Callable[[Counts], tuple[np.ndarray, np.ndarray]]] = {
 }
 """Each rate's hits and trials."""
 COUNT_METRICS = (*RATES, "average_odds")
+ERROR_GAPS = ("tpr", "fpr", "average_odds")
 PRIOR_DF = 8
 
 

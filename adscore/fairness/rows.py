@@ -1,6 +1,6 @@
 """A predictions table as arrays, for the measures that need every row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from adscore.errors import InputError
 from adscore.fairness.rates import Counts
 
+ALL = "all"
 MOST_UNITS = 2000
 """Up to this many people, each is left out alone. More are pooled into buckets."""
 BUCKETS = 400
@@ -37,6 +38,15 @@ class Rows:
     slice: np.ndarray
     groups: list[str]
     slices: list[str]
+
+    @classmethod
+    def of(
+        cls, person: np.ndarray, clicked: np.ndarray, score: np.ndarray, group: np.ndarray | int = 0
+    ) -> "Rows":
+        """Rows in one slice that all count once. Their groups are known only by number."""
+        weight, zeros = np.ones(len(person)), np.zeros(len(person), int)
+        groups = [str(number) for number in range(np.max(group) + 1)]
+        return cls(person, clicked, score, score, weight, weight > 0, zeros + group, zeros, groups, [ALL])
 
     @cached_property
     def unit(self) -> np.ndarray:
@@ -69,21 +79,38 @@ class Rows:
             self.shape
         )
 
-    def counts(self, threshold: float) -> Counts:
-        """The counts at a threshold, by (slice, group, unit)."""
-        place, weight, score = self._counted
-        cells = np.bincount(place + (score >= threshold), weight, 4 * int(np.prod(self.shape)))
-        hidden, shown, missed, found = np.moveaxis(cells.reshape(*self.shape, 4), -1, 0)
-        return Counts(missed + found, hidden + shown, found, shown)
+    def counts(self, shown: np.ndarray) -> Counts:
+        """The counts by (slice, group, unit), given how much of each row is shown."""
+        return Counts(*self._every_row, *self._by_label(shown))
+
+    def take(self, which: np.ndarray) -> "Rows":
+        """Some of the rows."""
+        columns = {
+            field.name: getattr(self, field.name) for field in fields(self) if field.type is np.ndarray
+        }
+        return replace(self, **{name: values[which] for name, values in columns.items()})
+
+    def in_one_slice(self) -> "Rows":
+        """The same rows, not sliced."""
+        return replace(self, slice=np.zeros_like(self.slice), slices=[ALL])
+
+    def in_one_group(self) -> "Rows":
+        """The same rows, not grouped."""
+        return replace(self, group=np.zeros_like(self.group), groups=[ALL])
+
+    def _by_label(self, share: np.ndarray | float) -> np.ndarray:
+        """The clicked and the unclicked sums."""
+        place, weight = self._labelled
+        return np.bincount(place, weight * share, 2 * int(np.prod(self.shape))).reshape(2, *self.shape)
 
     @cached_property
-    def _counted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        keep = slice(None) if self.counted.all() else self.counted
-        return (
-            4 * self.entry[keep] + 2 * self.clicked[keep].astype(np.int8),
-            self.weight[keep],
-            self.score[keep],
-        )
+    def _every_row(self) -> tuple[np.ndarray, np.ndarray]:
+        clicked, unclicked = self._by_label(1)
+        return clicked, unclicked
+
+    @cached_property
+    def _labelled(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.entry + np.prod(self.shape) * (self.clicked == 0), self.weight * self.counted
 
     @cached_property
     def people(self) -> np.ndarray:

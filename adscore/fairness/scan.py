@@ -12,17 +12,17 @@ from adscore.checks import check_whole
 from adscore.data.groups import AGE_BANDS, JOINER, MAX_GROUPS, as_list, check_columns
 from adscore.errors import InputError
 from adscore.fairness.audit import band_notes, check_metrics
-from adscore.fairness.intervals import divide, tail
-from adscore.fairness.log import ALL, Log
+from adscore.fairness.log import Log
 from adscore.fairness.rates import COUNT_METRICS, RATES, Counts, Rate, measure, spread
-from adscore.fairness.rows import BUCKETS, MOST_UNITS
+from adscore.fairness.rows import ALL, BUCKETS, MOST_UNITS
 from adscore.fairness.sources import open_log
 from adscore.fairness.tally import MOST_LINES, Grouped, tally
 from adscore.fairness.thresholds import choose_threshold
-from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.progress import Progress, silent
+from adscore.stats.arrays import divide
+from adscore.stats.intervals import FEWEST_PEOPLE, tail
+from adscore.stats.many_tests import ALPHA
 
-ALPHA = 0.05
 DRAWS = 1000
 
 

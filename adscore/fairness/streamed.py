@@ -18,9 +18,9 @@ from adscore.data.columns import STABILITY, renamed, require, resolve
 from adscore.data.groups import cut_points, name_groups
 from adscore.data.predictions import NO_PERSON
 from adscore.data.scales import add_traits, answers, click_rule, derivable, read_ratings, scale_of
-from adscore.data.tables import count
 from adscore.errors import InputError
-from adscore.fairness.log import MEASURES, Key, Log, literal
+from adscore.fairness.log import MEASURES, Key, Log, sql_number
+from adscore.words import count
 
 MOST_VALUES = 2_000_000
 """The most distinct values that a column may have, unless it is the person or holds plain numbers."""
@@ -83,7 +83,7 @@ class StreamedLog(Log):
         """Rows as a message should name them."""
 
     def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
-        clicked, weight, sides = self._sql.get("clicked", "side"), self._sql.get("weight", literal(1)), ""
+        clicked, weight, sides = self._sql.get("clicked", "side"), self._sql.get("weight", sql_number(1)), ""
         if "clicks" in self._sql:
             clicks, impressions = self._sql["clicks"], self._sql["impressions"]
             weight += f" * CASE WHEN side = 1 THEN {clicks} ELSE {impressions} - {clicks} END"
@@ -165,7 +165,7 @@ class StreamedLog(Log):
             if self.click_from is None:
                 self.click_from = click_rule(ratings, scale_of(ratings.min(), ratings.max()))
             self._sql["rating"] = self._number("rating")
-            self._sql["clicked"] = f"CAST({self._sql['rating']} >= {literal(self.click_from)} AS INTEGER)"
+            self._sql["clicked"] = f"CAST({self._sql['rating']} >= {sql_number(self.click_from)} AS INTEGER)"
             notes.append(f"A rating of {self.click_from:g} or more counts as a click.")
         if "weight" in self._sql:
             weight = self._sql["weight"]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, intersect
 from adscore.errors import InputError
-from adscore.fairness.log import ABOUT_ADS, Log, Only, constant, literal
+from adscore.fairness.log import ABOUT_ADS, Log, Only, constant, sql_number
 from adscore.fairness.rates import Counts
 from adscore.fairness.rows import BUCKETS, MOST_UNITS, units_of
 
@@ -178,4 +178,4 @@ def _bin(stops: list[float], passed: int = 0) -> str:
         return str(passed)
     middle = len(stops) // 2
     above, below = _bin(stops[middle + 1 :], passed + middle + 1), _bin(stops[:middle], passed)
-    return f"CASE WHEN score >= {literal(stops[middle])} THEN {above} ELSE {below} END"
+    return f"CASE WHEN score >= {sql_number(stops[middle])} THEN {above} ELSE {below} END"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from adscore.errors import InputError
-from adscore.fairness.log import Log, literal
+from adscore.fairness.log import Log, sql_number
 
 HISTOGRAM_BINS = 4096
 SAMPLE_ROWS = 200_000
@@ -72,11 +72,11 @@ def score_showing(log: Log, rows: float) -> tuple[float, float]:
     low, high = log.profile.lowest, log.profile.highest
     higher, tied, next_up = 0.0, log.profile.rows, None
     while low < high:
-        share = f"(score / 2 - {literal(low / 2)}) / {literal(max(high / 2 - low / 2, math.ulp(0)))}"
+        share = f"(score / 2 - {sql_number(low / 2)}) / {sql_number(max(high / 2 - low / 2, math.ulp(0)))}"
         found = log.query(
             f"SELECT MIN(score) AS low, MAX(score) AS high, SUM(weight) AS n FROM log "
-            f"WHERE score BETWEEN {literal(low)} AND {literal(high)} "
-            f"GROUP BY FLOOR({share} * {HISTOGRAM_BINS}), score = {literal(high)} ORDER BY low DESC"
+            f"WHERE score BETWEEN {sql_number(low)} AND {sql_number(high)} "
+            f"GROUP BY FLOOR({share} * {HISTOGRAM_BINS}), score = {sql_number(high)} ORDER BY low DESC"
         )
         index = min(int(np.searchsorted(higher + np.cumsum(found["n"]), rows)), len(found["n"]) - 1)
         higher, tied = higher + found["n"][:index].sum(), found["n"][index]
@@ -115,7 +115,7 @@ def _stated(log: Log) -> Threshold | None:
 def _lopsided(log: Log, threshold: float) -> str:
     """`nothing` or `everything` if the threshold shows a fifth of what clicks call for, or hides so."""
     rows, clicks = log.profile.rows, log.profile.clicks
-    counting = f"SELECT COALESCE(SUM(weight), 0) AS n FROM log WHERE score >= {literal(threshold)}"
+    counting = f"SELECT COALESCE(SUM(weight), 0) AS n FROM log WHERE score >= {sql_number(threshold)}"
     shown = log.profile.from_half if threshold == 0.5 else log.query(counting)["n"][0]
     if shown < min(clicks / 5, rows / 20):
         return "nothing"

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from adscore.errors import InputError
-from adscore.fairness.intervals import divide, holm, tail
+from adscore.stats.arrays import divide
+from adscore.stats.intervals import FEWEST_PEOPLE, tail
+from adscore.stats.many_tests import ALPHA, holm
 
 BAND = 0.1
-FEWEST_PEOPLE = 5
 FOUR_FIFTHS = 0.8
 OUTSIDE, INCONCLUSIVE, WITHIN = "outside band", "inconclusive", "within band"
+BELOW, ABOVE = "below four-fifths", "above four-fifths"
 TOO_FEW, UNDEFINED = "too few people", "undefined"
 WORST_FIRST = (OUTSIDE, INCONCLUSIVE, WITHIN, TOO_FEW, UNDEFINED)
 
@@ -43,7 +45,7 @@ def compared(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["group"] != table["reference"]]
 
 
-def shown_outside(table: pd.DataFrame, band: float = BAND, alpha: float = 0.05) -> pd.DataFrame:
+def shown_outside(table: pd.DataFrame, band: float = BAND, alpha: float = ALPHA) -> pd.DataFrame:
     """The gaps of an audit that are outside the band, allowing for how many were tested (Holm)."""
     tested = compared(table)
     tested = tested[~tested["verdict"].isin([TOO_FEW, UNDEFINED])]

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER, THIRDS
-from adscore.fairness.log import ALL
+from adscore.fairness.rows import ALL
 from adscore.fairness.verdicts import (
     BAND,
-    FEWEST_PEOPLE,
     FOUR_FIFTHS,
     INCONCLUSIVE,
     OUTSIDE,
@@ -20,6 +19,7 @@ from adscore.fairness.verdicts import (
     WORST_FIRST,
     compared,
 )
+from adscore.stats.intervals import FEWEST_PEOPLE
 
 METRIC_NAMES = {
     "selection_rate": "Selection rate",

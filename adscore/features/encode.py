@@ -9,7 +9,7 @@ import pandas as pd
 from adscore.data.groups import AGE_BANDS, band_names
 from adscore.data.study import split_list
 from adscore.features.block import Block, Column
-from adscore.features.sources import Source
+from adscore.features.sources import FeatureSource
 from adscore.features.text import TextEncoder, Tokens, read_text
 
 MAX_VALUES = 60
@@ -17,15 +17,17 @@ MAX_VALUES = 60
 MAX_DEVIATIONS = 4.0
 """A number further than this many standard deviations from the mean counts as this far."""
 
-Parsed = dict[Source, Any]
+Parsed = dict[FeatureSource, Any]
 
 
-def parse(table: pd.DataFrame | Mapping[str, pd.Series], sources: Sequence[Source], embedding: str) -> Parsed:
+def parse(
+    table: pd.DataFrame | Mapping[str, pd.Series], sources: Sequence[FeatureSource], embedding: str
+) -> Parsed:
     """Each source's cells as numbers, tokens or vectors. No cell's result depends on another row."""
     return {source: _parse(table[source.name], source, embedding) for source in sources}
 
 
-def _parse(cells: pd.Series, source: Source, embedding: str) -> Tokens | np.ndarray:
+def _parse(cells: pd.Series, source: FeatureSource, embedding: str) -> Tokens | np.ndarray:
     if source.kind == "embedding":
         return read_text(cells, embedding)
     if source.kind == "list":
@@ -83,7 +85,7 @@ class Encoder:
         return Block(np.hstack([np.empty((len(ids), 0)), *parts]), self.columns, ids)
 
 
-def _fit(source: Source, cells: Any, rows: np.ndarray) -> NumberEncoder | TokenEncoder | TextEncoder:
+def _fit(source: FeatureSource, cells: Any, rows: np.ndarray) -> NumberEncoder | TokenEncoder | TextEncoder:
     if source.kind == "embedding":
         return TextEncoder(cells, rows)
     if isinstance(cells, Tokens):
@@ -91,7 +93,7 @@ def _fit(source: Source, cells: Any, rows: np.ndarray) -> NumberEncoder | TokenE
     return NumberEncoder(cells, rows)
 
 
-def _name(source: Source, label: str) -> str:
+def _name(source: FeatureSource, label: str) -> str:
     name = source.name.replace("_", " ")
     if source.kind == "count":
         return f"number of {name} listed"

@@ -41,19 +41,9 @@ class InfFS(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Rank the features of `X`."""
-        check_settings(self.share, self.alpha)
         features = validate_data(self, X, dtype=np.float64)
-        spans = np.ptp(features, axis=0)
-        varying = spans > 0
-        scaled = (features - features.min(axis=0))[:, varying] / spans[varying]
-        merit = _fisher(scaled, _targets(y, len(scaled))) if self.supervised else scaled.std(axis=0)
-
-        self.scores_ = np.zeros(len(spans))
-        if varying.any():
-            self.scores_[varying] = _path_sums(_graph(scaled, merit, self.alpha))
-        # Rounded, so that equal features keep their order whatever the last bits of their scores.
-        self.ranking_ = np.lexsort((-self.scores_.round(9), ~varying)).argsort() + 1
-        self.support_ = self.ranking_ <= math.ceil(round(self.share * varying.sum(), 9))
+        graph = FeatureGraph(features, _targets(y, len(features)) if self.supervised else None)
+        self.scores_, self.ranking_, self.support_ = graph.choose(self.share, self.alpha)
         return self
 
     def _get_support_mask(self) -> np.ndarray:
@@ -67,19 +57,37 @@ class InfFS(SelectorMixin, BaseEstimator):
         return tags
 
 
+class FeatureGraph:
+    """What Inf-FS learns from data, from which any `share` and `alpha` can choose. `targets` supervise it."""
+
+    def __init__(self, features: np.ndarray, targets: np.ndarray | None = None) -> None:
+        spans = np.ptp(features, axis=0)
+        self._varying = spans > 0
+        self._merit = self._unlike = np.empty((0, 0))
+        if self._varying.any():
+            scaled = (features - features.min(axis=0))[:, self._varying] / spans[self._varying]
+            merit = scaled.std(axis=0) if targets is None else _fisher(scaled, targets)
+            merit = (merit - merit.min()) / np.ptp(merit) if np.ptp(merit) > 1e-12 else np.zeros_like(merit)
+            self._merit = np.maximum.outer(merit, merit)
+            self._unlike = 1 - np.abs(np.corrcoef(rankdata(scaled, axis=0), rowvar=False))
+
+    def choose(self, share: float, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each feature's score, its rank from 1, and whether it is kept."""
+        check_settings(share, alpha)
+        scores = np.zeros(len(self._varying))
+        if self._varying.any():
+            scores[self._varying] = _path_sums(alpha * self._merit + (1 - alpha) * self._unlike)
+        # Rounded, so that equal features keep their order whatever the last bits of their scores.
+        ranks = np.lexsort((-scores.round(9), ~self._varying)).argsort() + 1
+        return scores, ranks, ranks <= math.ceil(round(share * self._varying.sum(), 9))
+
+
 def check_settings(share: Any, alpha: Any) -> None:
     """Refuse settings that Inf-FS cannot use."""
     if not (isinstance(share, Real) and 0 < float(share) <= 1):
         raise InputError(f"The share of features to keep must be above 0 and at most 1, not {share}.")
     if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
         raise InputError(f"Inf-FS's alpha must be from 0 to 1, not {alpha}.")
-
-
-def _graph(scaled: np.ndarray, merit: np.ndarray, alpha: float) -> np.ndarray:
-    spread = np.ptp(merit)
-    merit = (merit - merit.min()) / spread if spread > 1e-12 else np.zeros_like(merit)
-    spearman = np.corrcoef(rankdata(scaled, axis=0), rowvar=False)
-    return alpha * np.maximum.outer(merit, merit) + (1 - alpha) * (1 - np.abs(spearman))
 
 
 def _path_sums(graph: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from adscore.checks import check_choice
+from adscore.data.columns import SAFE_SEARCH
 from adscore.data.study import CAPTIONS, PICTURE_LABELS, Study
 from adscore.errors import InputError
 from adscore.features.block import Kind
@@ -19,11 +21,11 @@ FEATURE_GROUPS = {
 }
 AD_GROUPS = ("category", "content")
 _AD_LISTS = ("labels", "objects")
-_AD_VALUES = ("faces", "adult", "spoof", "medical", "violence", "racy")
+_AD_VALUES = ("faces", *SAFE_SEARCH)
 
 
 @dataclass(frozen=True)
-class Source:
+class FeatureSource:
     """A column of the study, and one way in which it becomes features."""
 
     group: str
@@ -37,15 +39,12 @@ def available_groups(study: Study) -> list[str]:
     return [group for group in FEATURE_GROUPS if group in present]
 
 
-def choose_sources(study: Study, features: Sequence[str] | None, drop: Sequence[str]) -> list[Source]:
+def choose_sources(study: Study, features: Sequence[str] | None, drop: Sequence[str]) -> list[FeatureSource]:
     """The sources of the groups in `features` (all, for None), without the columns in `drop`."""
     groups = [features] if isinstance(features, str) else FEATURE_GROUPS if features is None else features
     dropped = [drop] if isinstance(drop, str) else drop
     for group in groups:
-        if group not in FEATURE_GROUPS:
-            raise InputError(
-                f"There is no feature group '{group}'. Choose from: {', '.join(FEATURE_GROUPS)}."
-            )
+        check_choice("feature group", group, FEATURE_GROUPS)
     for name in dropped:
         if name not in study.people and name not in study.ads:
             choices = ", ".join([*study.attributes, *study.traits])
@@ -53,23 +52,23 @@ def choose_sources(study: Study, features: Sequence[str] | None, drop: Sequence[
     return [source for source in _all_sources(study) if source.group in groups and source.name not in dropped]
 
 
-def _all_sources(study: Study) -> list[Source]:
+def _all_sources(study: Study) -> list[FeatureSource]:
     people, ads = study.people, study.ads
     of_people = [
-        *(Source("demographics", name, _kind(people[name])) for name in study.attributes),
-        *(Source("preferences", name, "list") for name in study.preferences),
-        *(Source("preferences", name, "count") for name in study.preferences),
-        *(Source("personality", name, "number") for name in study.traits),
-        *(Source("pictures", name, "embedding") for name in CAPTIONS),
-        *(Source("pictures", name, "list") for name in PICTURE_LABELS),
+        *(FeatureSource("demographics", name, _kind(people[name])) for name in study.attributes),
+        *(FeatureSource("preferences", name, "list") for name in study.preferences),
+        *(FeatureSource("preferences", name, "count") for name in study.preferences),
+        *(FeatureSource("personality", name, "number") for name in study.traits),
+        *(FeatureSource("pictures", name, "embedding") for name in CAPTIONS),
+        *(FeatureSource("pictures", name, "list") for name in PICTURE_LABELS),
     ]
-    if Source("demographics", "age", "number") in of_people:
-        of_people.append(Source("demographics", "age", "onehot"))
+    if FeatureSource("demographics", "age", "number") in of_people:
+        of_people.append(FeatureSource("demographics", "age", "onehot"))
     of_ads = [
-        *(Source("category", name, "onehot") for name in ("category", "format")),
-        Source("content", "text", "embedding"),
-        *(Source("content", name, "list") for name in _AD_LISTS),
-        *(Source("content", name, _kind(ads[name])) for name in _AD_VALUES if name in ads),
+        *(FeatureSource("category", name, "onehot") for name in ("category", "format")),
+        FeatureSource("content", "text", "embedding"),
+        *(FeatureSource("content", name, "list") for name in _AD_LISTS),
+        *(FeatureSource("content", name, _kind(ads[name])) for name in _AD_VALUES if name in ads),
     ]
     return [source for source in of_people if source.name in people] + [
         source for source in of_ads if source.name in ads

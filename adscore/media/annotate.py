@@ -14,6 +14,7 @@ from adscore.errors import InputError
 from adscore.media import cache
 from adscore.media.readers import READERS, VISION, Read, Reading, as_rgb
 from adscore.progress import Progress, silent
+from adscore.words import listed
 
 PICTURE_READINGS = ("labels", "objects")
 NAMES_IN_A_NOTE = 10
@@ -164,10 +165,8 @@ def _notes(read: int, unreadable: list[str]) -> list[str]:
             f"Images read by pretrained models: {read:,}. The values that they add are model-labelled."
         )
     if unreadable:
-        rest = len(unreadable) - NAMES_IN_A_NOTE
-        names = ", ".join(unreadable[:NAMES_IN_A_NOTE]) + (f" and {rest:,} more" if rest > 0 else "")
         notes.append(
-            f"Images missing or unreadable: {len(unreadable):,} ({names}). "
+            f"Images missing or unreadable: {len(unreadable):,} ({listed(unreadable, NAMES_IN_A_NOTE)}). "
             f"Supply them as PNG or JPEG files of at most {MAX_PIXELS:,} pixels."
         )
     return notes

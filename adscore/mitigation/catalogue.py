@@ -137,6 +137,11 @@ def offered(
     ]
 
 
+def options_of(methods: Sequence[str]) -> set[str]:
+    """The options that any of the methods reads."""
+    return {option for method in methods for option in METHODS[method].options}
+
+
 def check_methods(mitigation: str | Sequence[str], model: str, study: Study) -> tuple[str, ...]:
     """The methods in the catalogue's order, if they can run together."""
     names = as_list(mitigation)

@@ -1,6 +1,7 @@
 """What changed between two predictions tables, with by-person intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,30 +9,47 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adscore.data.groups import AGE_BANDS, as_list, check_columns
-from adscore.errors import InputError
+from adscore.data.groups import AGE_BANDS, JOINER, as_list, check_columns
 from adscore.fairness.audit import check_metrics
-from adscore.fairness.intervals import Estimate, ratio
-from adscore.fairness.log import ALL, FrameLog
+from adscore.fairness.log import FrameLog, in_categories
 from adscore.fairness.ranks import auc, pairwise_accuracy
 from adscore.fairness.rates import RATES, Counts, Measured, Rate, measure
+from adscore.fairness.rows import Rows
 from adscore.fairness.sources import open_log
 from adscore.fairness.thresholds import choose_threshold
 from adscore.fairness.wording import GAP_NAMES, METRIC_NAMES
 from adscore.mitigation import sentences
 from adscore.mitigation.gaps import Gaps, Narrowing, difference
-from adscore.mitigation.pair import Pair, same_rows
+from adscore.mitigation.others import Others
+from adscore.mitigation.pair import PURPOSE, Pair, same_rows
+from adscore.stats.intervals import Estimate, ratio
 
 GAP_METRICS = ("tpr", "average_odds", "fpr", "precision", "accuracy", "selection_rate", "pairwise_accuracy")
 OVERALL = ("tpr", "fpr", "precision", "accuracy", "selection_rate")
-MOST_OTHER_GROUPS = 12
-"""An attribute with more groups than this is not watched for side effects."""
 _LABELS = METRIC_NAMES | {"clicks": "Clicks per 1,000 impressions"}
 _GAP_LABELS = {metric: f"{GAP_NAMES[metric]} gap" for metric in GAP_METRICS} | {
     "tpr": "EOD (TPR gap)",
     "average_odds": "AOD",
 }
 _CHANGE = ("before", "after", "change", "low", "high")
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One table's rows, and what is measured of them without a threshold."""
+
+    rows: Rows
+
+    @cached_property
+    def auc(self) -> Estimate:
+        """Over all groups."""
+        return auc(self.rows.in_one_group())[0]
+
+    @cached_property
+    def pairwise(self) -> Rate:
+        """By group."""
+        rate = pairwise_accuracy(self.rows)
+        return Rate(rate.hits[0], rate.trials[0])
 
 
 class Change:
@@ -54,46 +72,41 @@ class Change:
         if not by:
             check_columns([], self.logs[0].attributes)
         self.by = as_list([self.logs[0].key(name, age_bands).column for name in as_list(by)])
-        self.categories, self.age_bands = as_list(categories), age_bands
-        self.pair = Pair(self.logs, self.by, self.categories, age_bands, reference)
+        only = in_categories(as_list(categories))
+        own = [log.rows(self.by, None, only, age_bands, purpose=PURPOSE) for log in self.logs]
+        self.pair = Pair(own, JOINER.join(self.by), reference)
+        self.sides = [Side(rows) for rows in self.pair.rows]
+        self.others = Others(self.logs, self.by, only, age_bands)
         self.paired = same_rows(self.logs)
-        attrs = self.logs[1].table.attrs if isinstance(self.logs[1], FrameLog) else {}
-        self.methods: tuple[str, ...] = tuple(attrs.get("mitigation", ()))
-        self.aimed_at: float | None = attrs.get("threshold")
+
+    def rescored(self, after: FrameLog) -> "Change":
+        """The change to a table that has the second one's rows and other scores. Only those are read."""
+        other, rows = copy(self), after.rows((), purpose=PURPOSE)
+        other.logs = [self.logs[0], after]
+        other.sides = [
+            self.sides[0],
+            Side(replace(self.pair.rows[1], score=rows.score, raw_score=rows.raw_score)),
+        ]
+        return other
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The mitigations that made the second table, if it says."""
+        return tuple(self._attrs.get("mitigation", ()))
+
+    @property
+    def aimed_at(self) -> float | None:
+        """The threshold that they were fitted for."""
+        return self._attrs.get("threshold")
+
+    @property
+    def _attrs(self) -> Mapping[str, Any]:
+        return self.logs[1].table.attrs if isinstance(self.logs[1], FrameLog) else {}
 
     def at(self, threshold: float | None = None) -> "Outcome":
         """Both tables at one threshold: by default the mitigation's own, or else the audit's."""
         chosen = choose_threshold(self.logs[0], self.aimed_at if threshold is None else threshold)
         return Outcome(self, chosen.value)
-
-    @cached_property
-    def auc(self) -> list[Estimate]:
-        """Each table's AUC, over all groups."""
-        rows = self.pair.rows
-        return [auc(replace(one, group=np.zeros_like(one.group), groups=[ALL]))[0] for one in rows]
-
-    @cached_property
-    def pairwise(self) -> list[Measured]:
-        """Each table's pairwise accuracy, by group."""
-        rates = map(pairwise_accuracy, self.pair.rows)
-        return [Rate(rate.hits[0], rate.trials[0]).against(self.pair.reference) for rate in rates]
-
-    @cached_property
-    def others(self) -> list[Pair]:
-        """The same rows by each other attribute that both tables have."""
-        pairs = []
-        for name in self.logs[0].attributes:
-            if name not in self.by and name in self.logs[1].attributes and self._groups_in(name) > 1:
-                pairs.append(Pair(self.logs, [name], self.categories, self.age_bands))
-        return pairs
-
-    def _groups_in(self, name: str) -> int:
-        """How many groups an attribute makes; 0 if they are too many to watch."""
-        try:
-            count = max(len(log.key(name, self.age_bands).groups) for log in self.logs)
-        except InputError:
-            return 0
-        return count if count <= MOST_OTHER_GROUPS else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +165,7 @@ class Outcome:
         found = {
             "reverses": sentences.reversal(pair, {metric: self.gaps(metric) for metric in ("tpr", "fpr")}),
             "levels down": sentences.levelling_down(pair, self.gaps("tpr"), self.measured("tpr")),
-            "widens": sentences.widening(change.others, self.threshold, change.paired),
+            "widens": sentences.widening(change.others.counts(self._shown), change.paired),
             "needs attribute": sentences.attribute_needed(change.methods, pair.attribute),
         }
         return {kind: sentence for kind, sentence in found.items() if sentence}
@@ -169,7 +182,7 @@ class Outcome:
     def overall(self, metric: str) -> dict[str, np.ndarray]:
         """A metric over all groups: `before`, `after`, `change`, `low` and `high`, one value in each."""
         if metric == "auc":
-            return self._compared(*self.change.auc)
+            return self._compared(*(side.auc for side in self.change.sides))
         parts = [
             (c.clicked_shown * 1000, c.rows) if metric == "clicks" else RATES[metric](c) for c in self._counts
         ]
@@ -180,7 +193,7 @@ class Outcome:
         if metric not in self._measured:
             check_metrics(metric, GAP_METRICS)
             self._measured[metric] = (
-                self.change.pairwise
+                [side.pairwise.against(self.change.pair.reference) for side in self.change.sides]
                 if metric == "pairwise_accuracy"
                 else [measure(counts, metric, self.change.pair.reference) for counts in self._counts]
             )
@@ -197,7 +210,11 @@ class Outcome:
 
     @cached_property
     def _counts(self) -> list[Counts]:
-        return self.change.pair.counts(self.threshold)
+        return self.change.pair.counts(self._shown)
+
+    @cached_property
+    def _shown(self) -> list[np.ndarray]:
+        return [side.rows.score >= self.threshold for side in self.change.sides]
 
     @cached_property
     def _measured(self) -> dict[str, list[Measured]]:

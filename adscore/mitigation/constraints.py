@@ -30,7 +30,7 @@ PAIRS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Rate:
+class SmoothRate:
     """By group, the share of `rows` whose log-odds reach a `cut`, or outrank those of their `rivals`."""
 
     name: str
@@ -60,7 +60,7 @@ class Rate:
 class Parity:
     """The loss that keeps one rate's gaps, between every two groups, within what is allowed."""
 
-    def __init__(self, rate: Rate, trusted: np.ndarray, options: Options, logit: np.ndarray) -> None:
+    def __init__(self, rate: SmoothRate, trusted: np.ndarray, options: Options, logit: np.ndarray) -> None:
         self.rate = rate
         self.start, trials = rate.exact(logit)
         pull = np.minimum.outer(trusted, trusted)
@@ -154,7 +154,7 @@ def constrain(
 
 def _rates(
     method: str, train: Data, scope: Scope, threshold: float, logit: np.ndarray, seed: int, record: Record
-) -> list[tuple[Rate, np.ndarray]]:
+) -> list[tuple[SmoothRate, np.ndarray]]:
     """The rates that a method evens out, each with how far every group's is trusted."""
     rows, group, groups = scope.rows, scope.group, scope.groups
     if method == "pairwise":
@@ -165,19 +165,19 @@ def _rates(
         return [(rate, trusted)]
     cut = float(np.log(threshold / (1 - threshold)))
     if method == "predictive_parity":
-        rate = Rate("precision", rows, group, groups, cut, clicked=scope.clicked)
+        rate = SmoothRate("precision", rows, group, groups, cut, clicked=scope.clicked)
         trusted = trust(scope.heads, (CLICKED,), method, record)
         unserved = (scope.heads[:, EITHER] > 0) & (rate.exact(logit)[1] == 0)
         record.note(method, "left out the groups that are shown no ads, and so have no precision", unserved)
         return [(rate, trusted)]
     trusted = trust(scope.heads, (CLICKED, UNCLICKED), method, record)
     return [
-        (Rate(name, rows[scope.clicked == label], group[scope.clicked == label], groups, cut), trusted)
+        (SmoothRate(name, rows[scope.clicked == label], group[scope.clicked == label], groups, cut), trusted)
         for name, label in (("TPR", CLICKED), ("FPR", UNCLICKED))
     ]
 
 
-def _pairs(train: Data, scope: Scope, seed: int) -> Rate:
+def _pairs(train: Data, scope: Scope, seed: int) -> SmoothRate:
     """A uniform sample of pairs: a clicked row in the scope, and an unclicked row of the same person."""
     rng = np.random.default_rng(seed)
     unclicked = np.flatnonzero(train.clicked == 0)
@@ -188,7 +188,7 @@ def _pairs(train: Data, scope: Scope, seed: int) -> Rate:
     drawn = np.arange(total) if total <= PAIRS else np.sort(rng.integers(total, size=PAIRS))
     place = np.searchsorted(pairs, drawn, side="right")
     rival = unclicked[np.cumsum(rivals)[scope.person[place]] - (pairs[place] - drawn)]
-    return Rate("pairwise accuracy", scope.rows[place], scope.group[place], scope.groups, rivals=rival)
+    return SmoothRate("pairwise accuracy", scope.rows[place], scope.group[place], scope.groups, rivals=rival)
 
 
 def _gaps(values: np.ndarray) -> np.ndarray:

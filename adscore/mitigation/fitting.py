@@ -12,7 +12,7 @@ from adscore.errors import InputError
 from adscore.fairness.log import FrameLog
 from adscore.fairness.thresholds import Threshold, choose_threshold
 from adscore.mitigation.blinding import fit_blinding
-from adscore.mitigation.catalogue import METHODS
+from adscore.mitigation.catalogue import options_of
 from adscore.mitigation.constraints import CONSTRAINED, constrain
 from adscore.mitigation.options import Options
 from adscore.mitigation.record import Record
@@ -23,7 +23,7 @@ from adscore.mitigation.thresholds import fit_thresholds, shifted
 from adscore.models.crossval import Fold, NewModel, score_with
 from adscore.models.data import Data
 from adscore.models.logistic import Logistic
-from adscore.models.splits import assign_folds, units_of
+from adscore.models.splits import assign_folds, held_out_with
 
 Scorer = Callable[[Data], Mapping[str, np.ndarray]]
 """A fitted model: from responses to their `score` and `stars`."""
@@ -50,7 +50,7 @@ class Mitigator:
 
     def __call__(self, fold: Fold, new: NewModel) -> dict[str, np.ndarray]:
         self.record.fold = fold.number
-        if not self.threshold and any("threshold" in METHODS[name].options for name in self.methods):
+        if not self.threshold and "threshold" in options_of(self.methods):
             self.threshold = self._settle_threshold(fold.train, new)
         scorer = self._fit(fold.train, fold.train_rows, new, self.record)
         columns, chosen = dict(scorer(fold.test)), self.chosen[fold.test_rows]
@@ -109,7 +109,7 @@ class Mitigator:
         Other models flatter their training data, and score it in inner folds.
         """
         train = fold.train
-        if (isinstance(new(), Logistic) and train.split == "people") or not np.ptp(units_of(train)):
+        if (isinstance(new(), Logistic) and train.split == "people") or not np.ptp(held_out_with(train)):
             return scorer(train)["score"]
         fold_of, scores = assign_folds(train, INNER_FOLDS, self.seed), np.empty(len(train))
         for number in range(fold_of.max() + 1):

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adscore.fairness.intervals import Estimate, divide, tail
+from adscore.stats.arrays import divide
+from adscore.stats.intervals import Estimate, tail
+from adscore.stats.many_tests import ALPHA
 
 NOTICEABLE = 0.02
 """Gaps, and changes in them, below this are not remarked on."""
@@ -58,7 +60,7 @@ class Gaps:
         count = len(self.groups)
         if not count:
             return Narrowing()
-        level = 1 - 0.05 / count
+        level = 1 - ALPHA / count
         against_before = difference(_both_sides(self.after), _widest(self.before), self.paired)
         against_after = difference(_widest(self.after), _both_sides(self.before), self.paired)
         most = min(np.abs(difference(self.after, self.before, self.paired).interval(level)).max(), 1)

@@ -5,31 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from adscore.data.groups import JOINER
-from adscore.fairness.intervals import Estimate
 from adscore.fairness.log import Log, position
 from adscore.fairness.rates import Counts
 from adscore.fairness.rows import Rows
-from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.mitigation.gaps import Gaps
+from adscore.stats.intervals import FEWEST_PEOPLE, Estimate
 
 PURPOSE = "Comparing two tables"
 
 
 class Pair:
-    """The rows of two logs in some categories, by the groups of `by`. Each list is before, then after."""
+    """The rows of two logs, under one list of an attribute's groups. Each list is before, then after."""
 
-    def __init__(
-        self,
-        logs: Sequence[Log],
-        by: Sequence[str],
-        categories: Sequence[str],
-        age_bands: Sequence[float],
-        reference: str | None = None,
-    ) -> None:
-        only = {"category": categories} if categories else None
-        own = [log.rows(by, None, only, age_bands, purpose=PURPOSE) for log in logs]
-        self.attribute = JOINER.join(by)
+    def __init__(self, own: Sequence[Rows], attribute: str, reference: str | None = None) -> None:
+        self.attribute = attribute
         self.groups = list(dict.fromkeys(group for rows in own for group in rows.groups))
         self.rows = [_renumbered(rows, self.groups) for rows in own]
         self.people = np.minimum(*(rows.people[0] for rows in self.rows))
@@ -37,9 +26,9 @@ class Pair:
         largest = self.groups[int(self.people.argmax())]
         self.reference = position(largest if reference is None else reference, self.groups, self.attribute)
 
-    def counts(self, threshold: float) -> list[Counts]:
-        """Each table's counts, by (group, person)."""
-        return [rows.counts(threshold)[0] for rows in self.rows]
+    def counts(self, shown: Sequence[np.ndarray]) -> list[Counts]:
+        """Each table's counts by (group, person), given how much of each of its rows is shown."""
+        return [rows.counts(share)[0] for rows, share in zip(self.rows, shown, strict=True)]
 
     def judged(self, before: Estimate, after: Estimate, paired: bool) -> Gaps:
         """The gaps that are defined in both tables, with enough people on each side."""
@@ -51,6 +40,8 @@ class Pair:
 
 def same_rows(logs: Sequence[Log]) -> bool:
     """Whether two logs hold the same people, ads and outcomes, in any order."""
+    if logs[0] is logs[1]:
+        return True
     shared = [column for column in ("ad", "category") if all(column in log.columns for log in logs)]
     first, second = (
         np.stack([rows.person, rows.slice, rows.clicked, rows.weight])

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adscore.data.columns import listed
 from adscore.data.groups import AGE_BANDS, JOINER, as_list, check_columns, groups_of
 from adscore.data.study import Study
 from adscore.errors import InputError
-from adscore.fairness.intervals import Estimate, holm, tail
 from adscore.fairness.ranks import auc
 from adscore.fairness.rows import Rows
-from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.features.block import Block
 from adscore.mitigation.blinding import group_directions, projected, without
 from adscore.mitigation.record import MOST_NAMED
 from adscore.models.crossval import make_folds
 from adscore.models.data import Prepared
 from adscore.progress import Progress, silent
+from adscore.stats.intervals import FEWEST_PEOPLE, Estimate, correlation_p
+from adscore.stats.many_tests import ALPHA, holm
+from adscore.words import listed
 
 FEATURE_SETS = {
     "all": "All features",
@@ -132,10 +132,7 @@ def _feature_sets(people: Block, by: Sequence[str], directions: np.ndarray) -> d
 def _auc(score: np.ndarray, member: np.ndarray) -> tuple[float, float, float]:
     """The mean of each group's AUC against the rest, and its interval."""
     person, group = np.indices(member.shape).reshape(2, -1)
-    flat, ones, names = score.ravel(), np.ones(score.size), [""] * member.shape[1]
-    each = auc(
-        Rows(person, member.ravel().astype(int), flat, flat, ones, ones > 0, group, 0 * group, names, [""])
-    )[0]
+    each = auc(Rows.of(person, member.ravel().astype(int), score.ravel(), group))[0]
     mean = Estimate(each.value.mean(), each.influence.mean(axis=0), each.df.min(), np.zeros(()))
     low, high = mean.interval(limits=(0, 1))
     return float(mean.value), float(low), float(high)
@@ -146,9 +143,8 @@ def _correlations(people: Block, member: np.ndarray, groups: pd.Index) -> pd.Dat
     x, y = people.values - people.values.mean(axis=0), member - member.mean(axis=0)
     r = x.T @ y / np.maximum(np.outer(np.linalg.norm(x, axis=0), np.linalg.norm(y, axis=0)), 1e-12)
     closest = (np.abs(r) + 1e-9 * r).argmax(axis=1)  # of two groups, the one that has more of the feature
-    strongest, df = r[np.arange(len(r)), closest], len(x) - 2
-    t = np.abs(strongest) * np.sqrt(df / np.maximum(1 - strongest**2, 1e-12))
-    p = holm(np.minimum(tail(t, np.array(df)) * (len(groups) if len(groups) > 2 else 1), 1))
+    strongest = r[np.arange(len(r)), closest]
+    p = holm(np.minimum(correlation_p(strongest, len(x)) * (len(groups) if len(groups) > 2 else 1), 1))
     table = pd.DataFrame(
         {
             "feature": people.names,
@@ -156,7 +152,7 @@ def _correlations(people: Block, member: np.ndarray, groups: pd.Index) -> pd.Dat
             "group": groups[closest],
             "correlation": strongest,
             "p_adjusted": p,
-            "proxy": p <= 0.05,
+            "proxy": p <= ALPHA,
         }
     )
     return table.sort_values("correlation", key=np.abs, ascending=False, ignore_index=True)

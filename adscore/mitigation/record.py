@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adscore.data.columns import listed
 from adscore.mitigation.catalogue import METHODS
+from adscore.words import listed
 
 MOST_NAMED = 8
 _COLUMNS = ["method", "fold", "group", "quantity", "value"]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.mitigation.record import Record
 from adscore.mitigation.scope import CLICKED, EITHER, UNCLICKED, Scope, note_few, usable
 from adscore.models.data import Data
+from adscore.stats.intervals import FEWEST_PEOPLE
 
 
 def reweigh(train: Data, scope: Scope, record: Record) -> Data:

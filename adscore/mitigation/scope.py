@@ -10,8 +10,8 @@ import pandas as pd
 from adscore.data.groups import JOINER, check_columns, intersect
 from adscore.errors import InputError
 from adscore.fairness.log import ABOUT_ROWS, FrameLog
-from adscore.fairness.verdicts import FEWEST_PEOPLE
 from adscore.mitigation.record import Record
+from adscore.stats.intervals import FEWEST_PEOPLE
 
 UNCLICKED, CLICKED, EITHER = range(3)
 _LACKING = {

@@ -1,20 +1,20 @@
 """A change in plain words, and its side effects. A warning that does not apply is the empty string."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from adscore.data.columns import listed
-from adscore.fairness.intervals import holm
-from adscore.fairness.rates import Measured, measure
-from adscore.fairness.verdicts import FEWEST_PEOPLE
+from adscore.fairness.rates import Counts, Measured, measure
 from adscore.fairness.wording import METRIC_NAMES, percent, points, span, who
 from adscore.mitigation.catalogue import METHODS
 from adscore.mitigation.gaps import NOTICEABLE, Gaps, Narrowing, difference
 from adscore.mitigation.pair import Pair
 from adscore.mitigation.record import MOST_NAMED
+from adscore.stats.intervals import FEWEST_PEOPLE
+from adscore.stats.many_tests import ALPHA, holm
+from adscore.words import listed
 
 PAIRED = "The tables hold the same rows, so changes are paired: measured person by person."
 UNPAIRED = "The tables hold different rows, so changes are unpaired, and their intervals are wider."
@@ -96,10 +96,10 @@ def levelling_down(pair: Pair, gaps: Gaps, tpr: Sequence[Measured]) -> str:
     )
 
 
-def widening(others: Sequence[Pair], threshold: float, paired: bool) -> str:
+def widening(others: Iterable[tuple[Pair, list[Counts]]], paired: bool) -> str:
     """Other attributes' TPR or FPR gaps that grew noticeably, and moved by more than chance (Holm)."""
-    moves = [move for pair in others for move in _moves(pair, threshold, paired)]
-    real = holm(np.array([move.p for move in moves])) <= 0.05
+    moves = [move for pair, counts in others for move in _moves(pair, counts, paired)]
+    real = holm(np.array([move.p for move in moves])) <= ALPHA
     grown = [move for move in compress(moves, real) if move.growth >= NOTICEABLE]
     if not grown:
         return ""
@@ -125,8 +125,7 @@ class _Move(NamedTuple):
         return abs(self.after) - abs(self.before)
 
 
-def _moves(pair: Pair, threshold: float, paired: bool) -> Iterator[_Move]:
-    counts = pair.counts(threshold)
+def _moves(pair: Pair, counts: Sequence[Counts], paired: bool) -> Iterator[_Move]:
     for metric in ("tpr", "fpr"):
         before, after = (measure(side, metric, pair.reference).gap for side in counts)
         gaps = pair.judged(before, after, paired)

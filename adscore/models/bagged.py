@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from adscore.models.base import Model, click_rate, shift_to_click_rate, sigmoid
 from adscore.models.data import Data
 from adscore.models.history import History
-from adscore.models.splits import assign_folds, units_of
+from adscore.models.splits import assign_folds, held_out_with
 
 MEMBERS = 3
 CHUNK = 32_768
@@ -20,7 +20,7 @@ MIN_SLOPE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class FeatureRows:
     """Responses whose feature rows are put together on demand."""
 
     data: Data
@@ -58,7 +58,7 @@ class Bagged(Model):
         if not np.ptp(data.clicked):
             return
         third = assign_folds(
-            data if np.ptp(units_of(data)) else replace(data, split="rows"), MEMBERS, self.seed
+            data if np.ptp(held_out_with(data)) else replace(data, split="rows"), MEMBERS, self.seed
         )
         honest = np.full(len(data), self._intercept)
         for number in range(third.max() + 1):
@@ -88,11 +88,11 @@ class Bagged(Model):
     def probability(self, data: Data) -> np.ndarray:
         return sigmoid(self._intercept + self._slope * self._logits(data).mean(axis=0))
 
-    def _inputs(self, data: Data, history: np.ndarray) -> Inputs:
-        return Inputs(
+    def _inputs(self, data: Data, history: np.ndarray) -> FeatureRows:
+        return FeatureRows(
             data, data.people.values.astype(np.float32), data.ads.values.astype(np.float32), history
         )
 
     @abstractmethod
-    def _fit_member(self, train: Inputs, held: Inputs, seed: int) -> Scorer:
+    def _fit_member(self, train: FeatureRows, held: FeatureRows, seed: int) -> Scorer:
         """Train until the loss on `held` stops falling."""

@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from adscore.features.block import Block
 from adscore.features.text import main_directions
-from adscore.models.bagged import Bagged, Inputs, Scorer
+from adscore.models.bagged import Bagged, FeatureRows, Scorer
 from adscore.models.base import Setting
 from adscore.models.data import Data
 from adscore.models.effects import effects_of
@@ -33,11 +33,11 @@ class Boosting(Bagged):
         self._narrow_people, self._narrow_ads = _narrowing(data.people), _narrowing(data.ads)
         super()._fit(data)
 
-    def _inputs(self, data: Data, history: np.ndarray) -> Inputs:
+    def _inputs(self, data: Data, history: np.ndarray) -> FeatureRows:
         people, ads = data.people.values @ self._narrow_people, data.ads.values @ self._narrow_ads
-        return Inputs(data, people.astype(np.float32), ads.astype(np.float32), history)
+        return FeatureRows(data, people.astype(np.float32), ads.astype(np.float32), history)
 
-    def _fit_member(self, train: Inputs, held: Inputs, seed: int) -> Scorer:
+    def _fit_member(self, train: FeatureRows, held: FeatureRows, seed: int) -> Scorer:
         trees = HistGradientBoostingClassifier(
             learning_rate=self.settings["learning_rate"],
             max_iter=self.settings["trees"],

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from adscore.checks import check_choice
-from adscore.models.base import Model
+
+if TYPE_CHECKING:
+    from adscore.models.base import Model
 
 LANDMARKS = 128
 MODELS = {
@@ -20,12 +23,12 @@ MODELS = {
 DEFAULT_MODEL = "kernel"
 
 
-def model_class(name: str) -> type[Model]:
+def model_class(name: str) -> "type[Model]":
     """The class of a model. Its module loads now, so that only those who need scikit-learn wait for it."""
     check_choice("model", name, MODELS)
     return getattr(import_module(f"adscore.models.{name}"), name.capitalize())
 
 
-def new_model(name: str, seed: int = 0, settings: Mapping[str, float] | None = None) -> Model:
+def new_model(name: str, seed: int = 0, settings: Mapping[str, float] | None = None) -> "Model":
     """A model that has not been fitted."""
     return model_class(name)(seed, **(settings or {}))

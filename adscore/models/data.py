@@ -82,8 +82,8 @@ class Prepared:
         self.bare = Data(
             _no_features(len(study.people)),
             _no_features(len(study.ads)),
-            pd.Index(study.people["person"]).get_indexer(responses["person"]),
-            pd.Index(study.ads["ad"]).get_indexer(responses["ad"]),
+            study.person_rows,
+            study.ad_rows,
             responses["clicked"].to_numpy(float),
             ratings.to_numpy(float, na_value=np.nan),
             np.ones(count),

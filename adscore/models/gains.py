@@ -6,7 +6,6 @@ import pandas as pd
 
 from adscore.data.study import Study
 from adscore.errors import InputError
-from adscore.fairness.intervals import Estimate, holm
 from adscore.features.sources import available_groups
 from adscore.models.catalogue import DEFAULT_MODEL
 from adscore.models.scoring import (
@@ -22,12 +21,14 @@ from adscore.models.scoring import (
 )
 from adscore.models.splits import MEASURED_ON
 from adscore.progress import Progress, silent
+from adscore.stats.intervals import Estimate
+from adscore.stats.many_tests import ALPHA, holm
 
 UNDEFINED = "Nothing can be compared: AUC needs several people, with both clicks and responses without one."
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Finding:
     """A table, and its answer in plain words."""
 
     table: pd.DataFrame
@@ -35,11 +36,11 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class PersonalityGain(Comparison):
+class PersonalityGain(Finding):
     """A comparison with and without the Big Five, and the curves of both."""
 
     curves: pd.DataFrame
-    """`arm` (`with_b5`, `without_b5`), `curve` (`roc`, `precision_recall`), `x`, `y`."""
+    """`arm` (`with_b5`, `without_b5`), `curve` (`roc`, `pr`), `x`, `y`."""
 
 
 def personality_gain(
@@ -91,7 +92,7 @@ def feature_gains(
     embedding: str = "words",
     predictor: Predictor | None = None,
     progress: Progress = silent,
-) -> Comparison:
+) -> Finding:
     """What each feature group adds to all the others.
 
     A row for each `group` and `metric`: `without`, `with`, `gain`, `low`, `high`, `p`, and `p_adjusted`
@@ -106,13 +107,13 @@ def feature_gains(
         for row in _changes(full, aucs)
     )
     table["p_adjusted"] = holm(table["p"].to_numpy())
-    return Comparison(table, _features_headline(table, f"{model} on {MEASURED_ON[split]}"))
+    return Finding(table, _features_headline(table, f"{model} on {MEASURED_ON[split]}"))
 
 
 def _features_headline(table: pd.DataFrame, subject: str) -> str:
     if table.dropna().empty:
         return UNDEFINED
-    shown = table[(table["p_adjusted"] < 0.05) & (table["gain"] >= 0.0005)]
+    shown = table[(table["p_adjusted"] < ALPHA) & (table["gain"] >= 0.0005)]
     if shown.empty:
         return f"For {subject}, no feature group is shown to add to the others."
     best = shown.sort_values("gain", ascending=False).drop_duplicates("group")
@@ -129,7 +130,7 @@ def new_and_known(
     embedding: str = "words",
     predictor: Predictor | None = None,
     progress: Progress = silent,
-) -> Comparison:
+) -> Finding:
     """A row for new people and one for known: `split`, `held_out`, `auc` and `auc_within` with intervals."""
     splits = ("people", "rows")
     runs: list[Run] = [(model, split, None) for split in splits]
@@ -145,8 +146,8 @@ def new_and_known(
     )
     change = gain(known["auc"], new["auc"])
     if pd.isna(change["low"]):
-        return Comparison(table, UNDEFINED)
-    return Comparison(
+        return Finding(table, UNDEFINED)
+    return Finding(
         table,
         f"The {model} model has a pooled AUC of {new['auc'].value:.3f} on new people and "
         f"{known['auc'].value:.3f} on people it knows ({gain_words(change)}). "

@@ -9,7 +9,6 @@ from adscore.checks import check_choice, check_whole
 from adscore.data.groups import as_list
 from adscore.data.study import Study
 from adscore.errors import InputError
-from adscore.fairness.intervals import holm
 from adscore.models.catalogue import MODELS
 from adscore.models.scoring import (
     Predictor,
@@ -23,6 +22,7 @@ from adscore.models.scoring import (
 )
 from adscore.models.splits import MEASURED_ON, SPLITS
 from adscore.progress import Progress, silent
+from adscore.stats.many_tests import ALPHA, holm
 
 BASELINE = "popularity"
 NOTABLE_POOLING = 0.03
@@ -95,10 +95,10 @@ def _headline(best: pd.Series, split: str) -> str:
     if best["model"] == BASELINE:
         return f"{lead}."
     verdict = "is not shown to differ from"
-    if best["p"] < 0.05:
+    if best["p"] < ALPHA:
         verdict = "beats" if best["gain"] > 0 else "is worse than"
     allowing = (
-        ", allowing for the models tried" if best["p"] >= 0.05 and best["low"] * best["high"] > 0 else ""
+        ", allowing for the models tried" if best["p"] >= ALPHA and best["low"] * best["high"] > 0 else ""
     )
     return f"{lead}. It {verdict} ad popularity{allowing} ({gain_words(best)})."
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-from adscore.models.bagged import CHUNK, Bagged, Inputs, Scorer
+from adscore.models.bagged import CHUNK, Bagged, FeatureRows, Scorer
 from adscore.models.base import Setting, sigmoid
 
 PATIENCE = 3
@@ -24,7 +24,7 @@ class Network(Bagged):
         "epochs": Setting(30, 5, 60),
     }
 
-    def _fit_member(self, train: Inputs, held: Inputs, seed: int) -> Scorer:
+    def _fit_member(self, train: FeatureRows, held: FeatureRows, seed: int) -> Scorer:
         rng, settings = np.random.default_rng(seed), self.settings
         chunks = -(-len(train) // CHUNK)
         network = MLPClassifier(

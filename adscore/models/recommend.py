@@ -19,6 +19,7 @@ from adscore.models.data import Data, Prepared
 from adscore.models.personas import Personas
 from adscore.models.stars import Stars
 from adscore.progress import Progress, silent
+from adscore.stats.arrays import evenly_spaced
 
 People: TypeAlias = str | Mapping[str, Any] | pd.DataFrame
 """The id of one of the study's people; or a persona, or a table of them, with any of the study's columns."""
@@ -127,7 +128,7 @@ class Recommender:
         without = [np.where(self._sources == source, self._typical, own) for source in facts]
         ids = np.array([id_] * (1 + len(facts)) + [STRANGER] * 2)
         variants = Block(np.array([own, *without, own, self._typical]), person.columns, ids)
-        others = np.unique(np.linspace(0, len(self._ads) - 1, COMPARISON_ADS).round().astype(int))
+        others = evenly_spaced(len(self._ads), COMPARISON_ADS)
         chance = self._score(variants, np.concatenate([top, others]))
         logit = np.log(chance / (1 - chance))
         edge = logit[:, : len(top)] - logit[:, len(top) :].mean(axis=1, keepdims=True)

@@ -9,10 +9,12 @@ import pandas as pd
 from adscore import metrics
 from adscore.data.study import Study
 from adscore.fairness import ranks
-from adscore.fairness.intervals import Estimate, ratio
+from adscore.fairness.calibration import calibration_table
 from adscore.fairness.rows import Rows
 from adscore.models.crossval import out_of_fold
 from adscore.progress import Progress
+from adscore.stats.arrays import defined_mean, evenly_spaced
+from adscore.stats.intervals import Estimate, ratio
 
 AUCS = {"auc": "pooled AUC", "auc_within": "AUC within a person"}
 CALIBRATION_BINS = 10
@@ -59,11 +61,8 @@ def run_all(
 
 def auc_estimates(table: pd.DataFrame) -> dict[str, Estimate]:
     """The pooled AUC and the mean AUC within a person, each with a by-person jackknife."""
-    person = pd.factorize(table["person"], sort=True)[0]
-    clicked, score = table["clicked"].to_numpy(float), table["score"].to_numpy(float)
-    one, zero = np.ones(len(table)), np.zeros(len(table), int)
-    rows = Rows(person, clicked, score, score, one, one > 0, zero, zero, ["all"], ["all"])
-    each = metrics.auc(clicked, score, groups=person)
+    rows = _rows(table)
+    each = metrics.auc(rows.clicked, rows.score, groups=rows.person)
     within = ratio(np.nan_to_num(each), np.isfinite(each).astype(float))
     return {"auc": ranks.auc(rows)[0, 0], "auc_within": within}
 
@@ -94,42 +93,34 @@ def measure(table: pd.DataFrame, k: int) -> dict[str, float]:
     rated = table.reindex(columns=["rating", "stars"]).dropna()
     return {
         "log_loss": metrics.log_loss(clicked, score),
-        "precision_at_k": _mean(metrics.precision_at_k(clicked, score, k, groups=person)),
-        "ndcg_at_k": _mean(metrics.ndcg_at_k(clicked, score, k, groups=person)),
+        "precision_at_k": float(defined_mean(metrics.precision_at_k(clicked, score, k, groups=person))),
+        "ndcg_at_k": float(defined_mean(metrics.ndcg_at_k(clicked, score, k, groups=person))),
         "rmse": metrics.rmse(rated["rating"], rated["stars"]) if len(rated) else np.nan,
         "mae": metrics.mae(rated["rating"], rated["stars"]) if len(rated) else np.nan,
-        "auc_same_fold": _mean(metrics.auc(clicked, score, groups=fold)),
-        "auc_within_same_fold": _mean(metrics.auc(clicked, score, groups=person * (fold.max() + 1) + fold)),
+        "auc_same_fold": float(defined_mean(metrics.auc(clicked, score, groups=fold))),
+        "auc_within_same_fold": float(
+            defined_mean(metrics.auc(clicked, score, groups=person * (fold.max() + 1) + fold))
+        ),
     }
-
-
-def _mean(values: np.ndarray) -> float:
-    return float(pd.Series(values).mean())
 
 
 def calibration_curve(table: pd.DataFrame) -> pd.DataFrame:
     """For each tenth of the scores: mean `predicted`, the `observed` click rate, its interval and `rows`."""
-    score, person = table["score"].to_numpy(float), pd.factorize(table["person"])[0]
-    edges = np.quantile(score, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS)
-    tenth = np.unique(np.searchsorted(edges, score), return_inverse=True)[1]
-    shape = tenth.max() + 1, person.max() + 1
-    clicks, shown = (
-        np.bincount(tenth * shape[1] + person, weights, np.prod(shape)).reshape(shape)
-        for weights in (table["clicked"].to_numpy(float), None)
-    )
-    rate, rows = ratio(clicks, shown), shown.sum(axis=1)
-    low, high = rate.interval(limits=(0, 1))
-    predicted = np.bincount(tenth, score) / rows
-    return pd.DataFrame(
-        {"predicted": predicted, "observed": rate.value, "low": low, "high": high, "rows": rows}
-    )
+    tenths = calibration_table(_rows(table), CALIBRATION_BINS)
+    tenths = tenths[tenths["rows"] > 0].rename(columns={"observed_low": "low", "observed_high": "high"})
+    return tenths[["predicted", "observed", "low", "high", "rows"]].reset_index(drop=True)
 
 
 def curves(table: pd.DataFrame) -> pd.DataFrame:
-    """The `roc` and `precision_recall` curves as `curve`, `x`, `y`, thinned for drawing."""
+    """The `roc` and precision–recall (`pr`) curves as `curve`, `x`, `y`, thinned for drawing."""
     parts = []
-    for name, draw in (("roc", metrics.roc_curve), ("precision_recall", metrics.precision_recall_curve)):
+    for name, draw in (("roc", metrics.roc_curve), ("pr", metrics.precision_recall_curve)):
         x, y, _ = draw(table["clicked"], table["score"])
-        kept = np.linspace(0, len(x) - 1, min(len(x), CURVE_POINTS)).round().astype(int)
+        kept = evenly_spaced(len(x), CURVE_POINTS)
         parts.append(pd.DataFrame({"curve": name, "x": x[kept], "y": y[kept]}))
     return pd.concat(parts, ignore_index=True)
+
+
+def _rows(table: pd.DataFrame) -> Rows:
+    person = pd.factorize(table["person"], sort=True)[0]
+    return Rows.of(person, table["clicked"].to_numpy(float), table["score"].to_numpy(float))

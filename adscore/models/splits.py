@@ -15,7 +15,7 @@ MEASURED_ON = {"people": "new people", "rows": "known people", "ads": "new ads"}
 """What each split measures, for a sentence."""
 
 
-def units_of(data: Data) -> np.ndarray:
+def held_out_with(data: Data) -> np.ndarray:
     """For each response, the number of the person, row or ad that it is held out with."""
     check_choice("split", data.split, SPLITS)
     return {"people": data.person, "rows": np.arange(len(data)), "ads": data.ad}[data.split]
@@ -28,7 +28,7 @@ def assign_folds(data: Data, folds: int, seed: int) -> np.ndarray:
     """
     check_whole("folds", folds, 2)
     check_whole("seed", seed, 0)
-    units = units_of(data)
+    units = held_out_with(data)
     present = np.flatnonzero(np.bincount(units))
     if len(present) < 2:
         raise InputError(f"Holding out {data.split} needs responses for at least two {data.split}. Add more.")

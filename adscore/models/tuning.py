@@ -21,6 +21,7 @@ from adscore.models.data import Prepared
 from adscore.models.scoring import auc_estimates, gain, gain_words, with_interval
 from adscore.models.splits import assign_folds
 from adscore.progress import Progress, silent
+from adscore.stats.many_tests import ALPHA
 
 TEST_PARTS = 4
 """One person in this many is kept out of the search."""
@@ -151,7 +152,7 @@ def _headline(tried: pd.DataFrame, scores: pd.DataFrame, change: dict[str, float
     if tried["best"].iloc[0]:
         return f"No trial beat the default settings in validation. They reach {score}."
     verdict = "not shown to differ from"
-    if change["p"] < 0.05:
+    if change["p"] < ALPHA:
         verdict = "better than" if change["gain"] > 0 else "worse than"
     return (
         f"The best of {len(tried)} trials scored {tried['validation_auc'].max():.3f} in validation, "

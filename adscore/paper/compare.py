@@ -1,23 +1,21 @@
 """Does personality improve recommendations? The paper's experiment, end to end."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from adscore.data.study import Study
-from adscore.errors import InputError
-from adscore.features.inffs import InfFS, check_settings
+from adscore.features.inffs import check_settings
 from adscore.paper import wording
 from adscore.paper.curves import curve_table
-from adscore.paper.fold import ARMS, Fold, fit_fold
+from adscore.paper.fold import ARMS, fit_fold
 from adscore.paper.gains import category_table, gain_table
-from adscore.paper.inputs import Inputs, prepare
+from adscore.paper.inputs import Inputs, prepare, splits
 from adscore.paper.measure import HeldOut, measure
 from adscore.paper.published import published_table
+from adscore.paper.selection import ranking
 from adscore.progress import Progress, silent
 
 
@@ -44,6 +42,12 @@ class Comparison:
     left_out: dict[str, int]
     notes: tuple[str, ...]
 
+    @property
+    def beside_published(self) -> pd.DataFrame:
+        """`table`, and on ADS-16 the paper's figures too, as `published_without_b5` and `published_with_b5`."""
+        theirs = self.published.rename(columns={arm: f"published_{arm}" for arm in ARMS})
+        return self.table.merge(theirs, "left") if self.is_ads16 else self.table
+
 
 def compare(
     study: Study,
@@ -64,9 +68,9 @@ def compare(
     fitted = []
     # The matrices are small: BLAS threads only wait for each other, and on a busy machine for very long.
     with threadpool_limits(1, "blas"):
-        for number, (train, test) in enumerate(_splits(study, len(inputs.traits), folds, seed)):
+        for number, (train, test) in enumerate(splits(study, inputs, folds, seed)):
             progress(number / (folds + 1), f"Fitting fold {number + 1} of {folds}")
-            fitted.append(fit_fold(inputs, train, test, InfFS(share, alpha, supervised)))
+            fitted.append(fit_fold(inputs, train, test, share, alpha, supervised))
 
     progress(folds / (folds + 1), "Measuring the predictions")
     has_traits = inputs.traits.shape[1] > 0
@@ -82,7 +86,7 @@ def compare(
         table=table,
         categories=category_table(results, inputs.categories),
         curves=curve_table(held["click"], arms),
-        ranking=_ranking(fitted),
+        ranking=ranking(inputs.names, [fold.selection for fold in fitted]),
         published=published_table(),
         is_ads16=study.name == "ADS-16",
         has_traits=has_traits,
@@ -92,30 +96,6 @@ def compare(
     )
     progress(1, "Done")
     return comparison
-
-
-def _splits(study: Study, people: int, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    if not isinstance(folds, int | np.integer) or folds < 2:
-        raise InputError(f"The number of folds must be a whole number of 2 or more, not {folds}.")
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed}.")
-    if people < 2 * folds:
-        raise InputError(
-            f"{folds} folds need at least {2 * folds} people with responses"
-            f"{' and traits' if study.traits else ''}, and {study.name} has {people}. "
-            "Use fewer folds, or more people."
-        )
-    return list(KFold(folds, shuffle=True, random_state=seed).split(np.arange(people)))
-
-
-def _ranking(folds: Sequence[Fold]) -> pd.DataFrame:
-    """The folds' rankings as one. A feature counts as not kept in a fold where it is constant."""
-    by_feature = pd.concat([fold.ranking for fold in folds]).groupby("feature")
-    ranking = pd.DataFrame(
-        {"score": by_feature["score"].mean(), "kept": by_feature["kept"].sum() / len(folds)}
-    )
-    ranking = ranking.sort_values("score", ascending=False, kind="stable").reset_index()
-    return ranking.assign(rank=ranking.index + 1)[["rank", "feature", "score", "kept"]]
 
 
 def _left_out(inputs: Inputs, clicks: HeldOut, auc_by_cell: np.ndarray) -> dict[str, int]:

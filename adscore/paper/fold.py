@@ -3,20 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
 
-from adscore.features.inffs import InfFS
 from adscore.paper import engines
 from adscore.paper.inputs import Inputs
+from adscore.paper.selection import Selection, Selector
+from adscore.stats.arrays import defined_mean
 
 ARMS = ("without_b5", "with_b5")
-MAX_FEATURES = 500
-"""Inf-FS ranks at most this many features: those that the most training people have."""
 
 
 @dataclass(frozen=True)
-class Fold:
+class FittedFold:
     """What one fold predicts for its held-out people."""
 
     test: np.ndarray
@@ -27,14 +24,17 @@ class Fold:
     """By model and arm: the chance that a category is recommended to a held-out person."""
     means: dict[str, np.ndarray]
     """By task: the training people's mean in each category; NaN if none of them answered it."""
-    ranking: pd.DataFrame
-    """`feature`, `score`, `rank` and `kept`."""
+    selection: Selection
 
 
-def fit_fold(inputs: Inputs, train: np.ndarray, test: np.ndarray, selector: InfFS) -> Fold:
+def fit_fold(
+    inputs: Inputs, train: np.ndarray, test: np.ndarray, share: float, alpha: float, supervised: bool
+) -> FittedFold:
     """Select features and fit each model, with and without traits, on the rows `train`."""
     targets = {task: values[train] for task, values in inputs.targets.items()}
-    features, ranking = _select(inputs, train, selector)
+    selector = Selector(inputs, train, supervised)
+    selection = selector.choose(share, alpha)
+    features = selector.scaled(inputs)[:, selection.kept]
     arms = {"without_b5": features}
     if inputs.traits.shape[1]:
         arms["with_b5"] = np.column_stack([features, _standardise(inputs.traits, train)])
@@ -48,24 +48,8 @@ def fit_fold(inputs: Inputs, train: np.ndarray, test: np.ndarray, selector: InfF
             shown[model, arm] = recommended(
                 predicted["click"][train], targets["click"], predicted["click"][test]
             )
-    means = {task: pd.DataFrame(values).mean().to_numpy() for task, values in targets.items()}
-    return Fold(test, scores, shown, means, ranking)
-
-
-def _select(inputs: Inputs, train: np.ndarray, selector: InfFS) -> tuple[np.ndarray, pd.DataFrame]:
-    """Everyone's kept features, scaled to the training people's range, and the ranking."""
-    holders = np.bincount(inputs.features[train].indices, minlength=len(inputs.names))
-    common = np.sort(np.argsort(-holders, kind="stable")[:MAX_FEATURES])
-    values = inputs.features[:, common].toarray()
-    low, high = np.fmin.reduce(values[train]), np.fmax.reduce(values[train])
-    varying = high > low
-    if not varying.any():
-        return values[:, varying], pd.DataFrame(columns=["feature", "score", "rank", "kept"], dtype=float)
-    scaled = (values - low)[:, varying] / (high - low)[varying]
-    scaled = np.where(np.isnan(scaled), np.nanmean(scaled[train], axis=0), scaled)
-    fitted = clone(selector).fit(scaled[train], inputs.targets["click"][train])
-    ranking = {"score": fitted.scores_, "rank": fitted.ranking_, "kept": fitted.support_}
-    return scaled[:, fitted.support_], pd.DataFrame({"feature": inputs.names[common[varying]], **ranking})
+    means = {task: defined_mean(values) for task, values in targets.items()}
+    return FittedFold(test, scores, shown, means, selection)
 
 
 def _standardise(traits: np.ndarray, train: np.ndarray) -> np.ndarray:

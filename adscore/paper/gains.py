@@ -5,20 +5,22 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
-from adscore.explore.discoveries import benjamini_hochberg
 from adscore.paper.fold import ARMS
-from adscore.paper.measure import Measured, defined_mean
+from adscore.paper.measure import MetricValues
+from adscore.stats.arrays import defined_mean
+from adscore.stats.intervals import tail
+from adscore.stats.many_tests import benjamini_hochberg
 
 
-def gain_table(results: Sequence[Measured]) -> pd.DataFrame:
+def gain_table(results: Sequence[MetricValues]) -> pd.DataFrame:
     """One row for each task, model and metric."""
     labels = pd.DataFrame([(r.task, r.model, r.metric) for r in results], columns=["task", "model", "metric"])
     return _with_gains(labels, np.stack([result.by_fold for result in results], axis=2))
 
 
-def category_table(results: Sequence[Measured], categories: pd.Index) -> pd.DataFrame:
+def category_table(results: Sequence[MetricValues], categories: pd.Index) -> pd.DataFrame:
     """`gain_table` within each category, with p adjusted for the number of categories."""
     rows = [(r.task, r.model, r.metric, category) for r, category in product(results, categories)]
     labels = pd.DataFrame(rows, columns=["task", "model", "metric", "category"])
@@ -53,6 +55,6 @@ def t_tests(gains: np.ndarray) -> dict[str, np.ndarray]:
         "gain": gain,
         "low": gain - reach,
         "high": gain + reach,
-        "p": 2 * stdtr(df, -np.abs(gain) / corrected),
-        "p_paper": 2 * stdtr(df, -np.abs(gain) / np.where(np.isnan(corrected), np.nan, plain)),
+        "p": tail(np.abs(gain) / corrected, df),
+        "p_paper": tail(np.abs(gain) / np.where(np.isnan(corrected), np.nan, plain), df),
     }

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.model_selection import KFold
 
+from adscore.checks import check_whole
 from adscore.data.study import Study, split_list
 from adscore.errors import InputError
 from adscore.explore.means import category_means
@@ -57,6 +59,20 @@ def prepare(study: Study) -> Inputs:
         without_traits=int((answered & ~kept).sum()),
         without_responses=int((~answered).sum()),
     )
+
+
+def splits(study: Study, inputs: Inputs, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each fold's training and held-out people, as rows of the inputs."""
+    people = len(inputs.traits)
+    check_whole("folds", folds, 2)
+    check_whole("seed", seed, 0)
+    if people < 2 * folds:
+        raise InputError(
+            f"{folds} folds need at least {2 * folds} people with responses"
+            f"{' and traits' if study.traits else ''}, and {study.name} has {people}. "
+            "Use fewer folds, or more people."
+        )
+    return list(KFold(folds, shuffle=True, random_state=seed % 2**32).split(np.arange(people)))
 
 
 def _candidates(study: Study, people: pd.DataFrame) -> tuple[sparse.csr_array, np.ndarray]:

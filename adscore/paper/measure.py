@@ -7,8 +7,9 @@ import numpy as np
 
 from adscore import metrics
 from adscore.paper.engines import MODELS
-from adscore.paper.fold import Fold
+from adscore.paper.fold import FittedFold
 from adscore.paper.inputs import Inputs
+from adscore.stats.arrays import defined_mean, divide
 
 RATING_METRICS = {"rmse": metrics.rmse, "mse": metrics.mse, "mae": metrics.mae}
 
@@ -18,7 +19,7 @@ class HeldOut:
     """One task's held-out targets, flat. A cell is one category in one fold."""
 
     task: str
-    folds: Sequence[Fold]
+    folds: Sequence[FittedFold]
     known: np.ndarray
     """Which of the folds' people × categories, stacked, can be measured."""
     actual: np.ndarray
@@ -26,7 +27,7 @@ class HeldOut:
     cell: np.ndarray
 
     @classmethod
-    def of(cls, task: str, inputs: Inputs, folds: Sequence[Fold]) -> "HeldOut":
+    def of(cls, task: str, inputs: Inputs, folds: Sequence[FittedFold]) -> "HeldOut":
         """Leaves out what is unanswered, and categories that no training person answered."""
         actual = np.vstack([inputs.targets[task][fold.test] for fold in folds])
         number = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
@@ -60,7 +61,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Measured:
+class MetricValues:
     """One metric of one model. The arrays' first axis is: no features, without B5, with B5."""
 
     task: str
@@ -70,24 +71,24 @@ class Measured:
     by_cell: np.ndarray
 
 
-def measure(held: HeldOut, arms: Sequence[str]) -> list[Measured]:
+def measure(held: HeldOut, arms: Sequence[str]) -> list[MetricValues]:
     """Every metric of every model for one task."""
     each = _ratings if held.task == "rating" else _clicks
     return [measured for model in MODELS for measured in each(held, model, arms)]
 
 
-def _ratings(held: HeldOut, model: str, arms: Sequence[str]) -> list[Measured]:
+def _ratings(held: HeldOut, model: str, arms: Sequence[str]) -> list[MetricValues]:
     predictions = [held.means(), *(held.scores(model, arm) for arm in arms)]
     results = []
     for name, metric in RATING_METRICS.items():
         folds = [metric(held.actual, scores, groups=held.fold) for scores in predictions]
         by_fold = [_spread(values, held.fold, len(held.folds)) for values in folds]
         by_cell = [held.by_cell(metric(held.actual, scores, groups=held.cell)) for scores in predictions]
-        results.append(Measured("rating", model, name, _three(by_fold), _three(by_cell)))
+        results.append(MetricValues("rating", model, name, _three(by_fold), _three(by_cell)))
     return results
 
 
-def _clicks(held: HeldOut, model: str, arms: Sequence[str]) -> list[Measured]:
+def _clicks(held: HeldOut, model: str, arms: Sequence[str]) -> list[MetricValues]:
     # Without features everyone ties, so each has the same chance: the share of training people who clicked.
     values = [_click_metrics(held, held.means(), held.means())]
     values += [_click_metrics(held, held.scores(model, arm), held.shown(model, arm)) for arm in arms]
@@ -96,7 +97,7 @@ def _clicks(held: HeldOut, model: str, arms: Sequence[str]) -> list[Measured]:
         by_cell = np.array([by_metric[name] for by_metric in values])
         by_cell[:, np.isnan(by_cell[1:]).any(axis=0)] = np.nan  # the arms are compared on the same cells
         by_cell = _three(list(by_cell))
-        results.append(Measured("click", model, name, defined_mean(by_cell, axis=2), by_cell))
+        results.append(MetricValues("click", model, name, defined_mean(by_cell, axis=2), by_cell))
     return results
 
 
@@ -104,8 +105,8 @@ def _click_metrics(held: HeldOut, scores: np.ndarray, shown: np.ndarray) -> dict
     hits, recommended, clicked = (held.sums(values) for values in (shown * held.actual, shown, held.actual))
     return {
         "auc": held.by_cell(metrics.auc(held.actual, scores, groups=held.cell)),
-        "precision": hits / np.where(recommended > 0, recommended, np.nan),
-        "recall": hits / np.where(clicked > 0, clicked, np.nan),
+        "precision": divide(hits, recommended),
+        "recall": divide(hits, clicked),
     }
 
 
@@ -119,9 +120,3 @@ def _spread(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
 def _three(arrays: list[np.ndarray]) -> np.ndarray:
     """The baseline and both arms, with NaN for the arm that a study without traits lacks."""
     return np.stack([*arrays, np.full_like(arrays[0], np.nan)][:3])
-
-
-def defined_mean(values: np.ndarray, axis: int) -> np.ndarray:
-    """The mean without NaN; NaN, and no warning, where nothing else is left."""
-    counts = np.isfinite(values).sum(axis=axis)
-    return np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan)

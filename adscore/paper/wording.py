@@ -6,8 +6,9 @@ import pandas as pd
 from adscore.data.study import Study
 from adscore.explore.traits import NEEDS_TRAITS
 from adscore.paper.engines import EXACT_PEOPLE, LANDMARKS
-from adscore.paper.fold import MAX_FEATURES
 from adscore.paper.inputs import Inputs
+from adscore.paper.selection import MAX_FEATURES
+from adscore.words import count
 
 LEFT_OUT = {
     "people_without_traits": "People left out of both arms because a trait is missing",
@@ -67,3 +68,13 @@ def notes(study: Study, inputs: Inputs, left_out: dict[str, int], supervised: bo
     }
     counts = [f"{LEFT_OUT[reason]}: {count:,}." for reason, count in left_out.items() if count]
     return (*(note for note, applies in conditional.items() if applies), *counts)
+
+
+def selection(ranking: pd.DataFrame) -> str:
+    """How many features Inf-FS keeps, and the best of them."""
+    if ranking.empty:
+        return "No feature varies between people, so there is nothing to select."
+    return (
+        f"Inf-FS keeps about {ranking['kept'].sum():,.0f} of {count(len(ranking), 'feature')} in each fold. "
+        f"Best ranked: {'; '.join(ranking['feature'].head(5))}."
+    )

@@ -29,11 +29,14 @@ from adscore.data.groups import JOINER
 from adscore.errors import InputError
 from adscore.explore.dataset import summary
 from adscore.fairness.audit import audit
-from adscore.fairness.delivery import NOT_LEGAL_ADVICE, delivery, usual_k
 from adscore.fairness.findings import coverage
+from adscore.fairness.log import in_categories
 from adscore.fairness.power import power_sentence, what_it_would_take
-from adscore.fairness.verdicts import FEWEST_PEOPLE, INCONCLUSIVE
+from adscore.fairness.rates import ERROR_GAPS
+from adscore.fairness.reach import NOT_LEGAL_ADVICE, Reach, usual_k
+from adscore.fairness.verdicts import INCONCLUSIVE
 from adscore.fairness.wording import SERVED_ONLY, audit_answer, worst_gap
+from adscore.stats.intervals import FEWEST_PEOPLE
 from adscore.workspace.analysis import Analysis, Settings
 from adscore.workspace.answers import QUESTIONS, Answer, on_cost, on_fairness, on_personality
 from adscore.workspace.fixes import Fixes
@@ -161,7 +164,7 @@ def _findings(section: Section, analysis: Analysis) -> None:
 
 def _audit(section: Section, analysis: Analysis) -> None:
     gap, settings = Fixes.of_surest_gap(analysis), analysis.settings
-    only = {"category": gap.categories} if gap.categories else None
+    only = in_categories(gap.categories)
     table = audit(
         analysis.log,
         gap.by,
@@ -175,7 +178,7 @@ def _audit(section: Section, analysis: Analysis) -> None:
     section.title = f"Audit: {gap.title}"
     section.lead, section.support = audit_answer(table, gap.by[0], settings.band, ", ".join(gap.categories))
     if (worst := worst_gap(table)) is not None:
-        errors = table[table["metric"].isin(["tpr", "fpr", "average_odds"])]
+        errors = table[table["metric"].isin(ERROR_GAPS)]
         section.chart(fairness_charts.gaps(errors, settings.band))
         section.table(errors, AUDIT_COLUMNS, RATES)
         if worst.verdict == INCONCLUSIVE:
@@ -184,9 +187,9 @@ def _audit(section: Section, analysis: Analysis) -> None:
 
 def _delivery(section: Section, analysis: Analysis) -> None:
     k, by = usual_k(analysis.log), Fixes.of_surest_gap(analysis).by
-    result = delivery(analysis.log, by, k, age_bands=analysis.settings.age_bands)
+    result = Reach(analysis.log, by, analysis.settings.age_bands).at(k)
     section.lead, section.support = result.answer
-    section.chart(delivery_charts.impact_ratios(_without_small_groups(result.audience)))
+    section.chart(delivery_charts.impact_ratios(result.shortfalls))
     section.say(f"Each person is shown their top {k} ads. The dashed line is four-fifths.", NOT_LEGAL_ADVICE)
 
 

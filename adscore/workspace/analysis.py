@@ -75,7 +75,7 @@ class Analysis:
             _opened,
             self.source,
             settings.columns,
-            settings.click_from if self.source.holds_predictions else None,
+            settings.click_from if settings.click_from is not None and self.holds_predictions else None,
         )
         if isinstance(data, str):
             raise InputError(data)
@@ -86,6 +86,11 @@ class Analysis:
         if isinstance(data, Study) and settings.click_from not in (None, data.click_from):
             data = self.run(data.with_clicks_from, settings.click_from)
         return data
+
+    @property
+    def holds_predictions(self) -> bool:
+        """Whether the source looks like a predictions table, without reading more than its header."""
+        return self.run(self.source.holds_predictions, self.settings.columns)
 
     @property
     def is_study(self) -> bool:

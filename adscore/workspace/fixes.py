@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from adscore.data.groups import JOINER, check_columns, usual_attribute
-from adscore.fairness.findings import findings, focus_of
+from adscore.fairness.findings import findings, surest_fixable
 from adscore.fairness.log import FrameLog
 from adscore.fairness.wording import named_slice
-from adscore.mitigation.catalogue import METHODS, offered
+from adscore.mitigation.catalogue import offered, options_of
 from adscore.mitigation.change import Change
 from adscore.mitigation.options import Options
 from adscore.mitigation.record import Mitigated
@@ -31,10 +31,9 @@ class Fixes:
     @classmethod
     def of_surest_gap(cls, analysis: Analysis) -> "Fixes":
         """For the scan's first finding on one attribute; failing that, for gender or the first attribute."""
-        for _, row in analysis.run(findings, analysis.scan()).iterrows():
-            focus = focus_of(row)
-            if len(focus.by) == 1 and set(focus.only) <= {"category"}:
-                return cls(analysis, focus.by, focus.only.get("category", ()), row.metric)
+        if found := analysis.run(surest_fixable, analysis.run(findings, analysis.scan())):
+            focus, metric = found
+            return cls(analysis, focus.by, focus.only.get("category", ()), metric)
         attributes = analysis.log.attributes
         by = usual_attribute(attributes)
         check_columns(by, attributes)
@@ -52,10 +51,17 @@ class Fixes:
             offered(analysis.settings.model, chosen, analysis.study) if analysis.is_study else ["thresholds"]
         )
 
+    def combinable(self, wanted: Sequence[str]) -> list[str]:
+        """Those of the `wanted` methods that work together; of two that clash, the earlier."""
+        methods: list[str] = []
+        for method in wanted:
+            methods += [method] if method in self.offered(methods) else []
+        return methods
+
     def mitigated(self, methods: Sequence[str]) -> Mitigated:
         """Held-out predictions under some methods together. Changing the strength fits nothing again."""
         analysis, settings = self.analysis, self.analysis.settings
-        used = {option for method in methods for option in METHODS[method].options}
+        used = options_of(methods)
         options = {name: value for name, value in vars(self.options).items() if name in used}
         options |= {"categories": self.categories, "age_bands": settings.age_bands}
         if "threshold" in used:
@@ -71,10 +77,11 @@ class Fixes:
     def change(self, methods: Sequence[str]) -> Change:
         """The plain predictions against the mitigated ones."""
         analysis, mitigated = self.analysis, self.mitigated(methods)
-        after = analysis.run(cast(FrameLog, analysis.log).rescored, mitigated.predictions)
-        return analysis.run(
-            Change, analysis.log, after, self.by, self.categories, age_bands=analysis.settings.age_bands
+        log = cast(FrameLog, analysis.log)
+        unchanged = analysis.run(
+            Change, log, log, self.by, self.categories, age_bands=analysis.settings.age_bands
         )
+        return analysis.run(unchanged.rescored, analysis.run(log.rescored, mitigated.predictions))
 
     def trade_off(self, methods: Sequence[str], threshold: float | None = None) -> TradeOff:
         """Each method by itself, against the plain predictions."""

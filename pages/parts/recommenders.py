@@ -66,10 +66,9 @@ def features() -> None:
         with top:
             b5 = _measured(personality_gain, model, split)
             blocks.answer("Does personality help this model?", b5.headline)
-        points = b5.curves.replace({"curve": {"precision_recall": "pr"}})
         for column, curve in zip(st.columns(2), CURVES, strict=True):
             with column:
-                blocks.chart(curves(points, curve), curve)
+                blocks.chart(curves(b5.curves, curve), curve)
         blocks.table(b5.table, "personality-gain", formats=GAINS)
     else:
         with top:

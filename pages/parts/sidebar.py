@@ -7,6 +7,7 @@ from dataclasses import replace
 import streamlit as st
 
 from adscore import ui
+from adscore.data.groups import age_limits
 from adscore.data.study import Study
 from adscore.errors import InputError
 from adscore.explore.dataset import click_rules
@@ -17,7 +18,7 @@ from adscore.models.catalogue import MODELS
 from adscore.models.splits import SPLITS
 from adscore.ui import literal
 from adscore.workspace.analysis import Analysis, Settings
-from adscore.workspace.source import DEMO
+from adscore.workspace.library import DEMO
 from pages.parts import blocks
 
 USUAL = Settings()
@@ -42,14 +43,15 @@ def choose() -> None:
                 key="files",
                 on_change=lambda: ui.take_uploads(st.session_state["files"]),
             )
-        panel = st.expander("Settings", icon=":material/settings:")
-    with panel:
+        panel = st.expander("Settings", icon=":material/settings:", key="settings-panel", on_change="rerun")
+    ui.map_columns(name, ui.pairs("columns") or ui.columns_of(name))
+    with panel, ui.folded(not panel.open):
         settings = _general()
     with suppress(InputError), st.spinner("Reading the data"):
         plain = ui.analysis_of(name, settings)
         if plain.is_study:
             _check_images(plain)
-            with panel:
+            with panel, ui.folded(not panel.open):
                 settings = _for_study(plain.study, settings)
     ui.use(ui.analysis_of(name, settings))
 
@@ -74,10 +76,8 @@ def _general() -> Settings:
         st.text_input, "Age bands end at", "age_bands", ui.setting("age_bands", usual), resets=["reference"]
     )
     try:
-        bands = (
-            tuple(sorted({_finite(limit) for limit in typed.replace(",", " ").split()})) or USUAL.age_bands
-        )
-    except ValueError:
+        bands = age_limits(typed.replace(",", " ").split() or USUAL.age_bands)
+    except InputError:
         st.error(f"Write ages with commas between them, such as {usual}. Those are in use.")
         bands = USUAL.age_bands
     return Settings(

@@ -64,9 +64,14 @@ def editor(key: str = "top", expanded: bool = False) -> None:
                 width=170,
             )
         st.button(
-            "Reset", key=f"reset-{key}", on_click=lambda: ui.remember(columns=None), disabled=not chosen
+            "Reset",
+            key=f"reset-{key}",
+            on_click=ui.map_columns,
+            args=(analysis.source.name, {}),
+            disabled=not chosen,
         )
 
 
 def _remap(role: str, widget: str) -> None:
-    ui.remember(columns=ui.as_pairs(ui.pairs("columns") | {role: st.session_state[widget]}), threshold=None)
+    ui.map_columns(ui.analysis().source.name, ui.pairs("columns") | {role: st.session_state[widget]})
+    ui.remember(threshold=None)

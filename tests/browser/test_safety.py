@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 import adscore
-from adscore.data.load import write_study
+from adscore.data.write import write_study
 from adscore.fairness.wording import audit_answer
 from benchmarks.browser import dashboard, new_page
 

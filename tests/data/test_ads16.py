@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from adscore import InputError, load_study
-from adscore.data.load import kind_of, preview, write_study
+from adscore.data.peek import kind_of, preview
 from adscore.data.study import TRAITS, split_list
 from adscore.data.tables import Upload
+from adscore.data.write import write_study
 
 STARS = np.random.default_rng(0).integers(0, 6, size=(4, 20, 15))
 CONTACTS = ("Zelda", "Quux", "zelda@example.org", "Smallville", "ZZ9 9ZZ")

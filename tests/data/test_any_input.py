@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from adscore import InputError, demo_study, load_predictions, load_study
 from adscore.data.images import open_image
-from adscore.data.load import kind_of, load_people, preview
+from adscore.data.load import load_people
+from adscore.data.peek import kind_of, preview
 from adscore.data.tables import Upload
 
 GOOD = {"person": ["a", "b", "a"], "ad": ["x", "y", "y"], "rating": [1, 5, 4], "score": [0.1, 0.5, 0.9]}

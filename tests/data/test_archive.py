@@ -3,8 +3,8 @@
 import pytest
 
 from adscore import load_study
-from adscore.data.load import write_study
 from adscore.data.tables import Upload
+from adscore.data.write import write_study
 
 
 def study_files(*images):

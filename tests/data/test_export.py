@@ -39,3 +39,18 @@ def test_predictions_read_back_to_the_last_digit(log):
 
 def test_a_named_index_is_kept():
     assert to_csv(pd.DataFrame({"n": [1]}, pd.Index(["F"], name="gender"))) == "gender,n\nF,1\n"
+
+
+def test_it_writes_what_pandas_writes():
+    frame = pd.DataFrame(
+        {
+            "float": [1.0, np.nan, 1e-7, -np.inf],
+            "whole": pd.array([1, None, -3, 2**60], "Int64"),
+            "flag": [True, False, True, True],
+            "text": pd.array(['a "b", c', None, "two\nlines", ""], "str"),
+            "mixed": [1, True, None, ["a", "b"]],
+            "kind": pd.Categorical(["é", None, "é", "b"]),
+        }
+    ).set_axis(["a", "b", "c", "d", "A", "a"], axis=1)
+    for table in (frame, frame.head(0)):
+        assert to_csv(table) == table.to_csv(index=False, lineterminator="\n")

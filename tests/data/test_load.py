@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from adscore import InputError, demo_study, load_study
-from adscore.data.load import load_people, write_study
+from adscore.data.load import load_people
 from adscore.data.study import BFI_ITEMS, TRAITS
 from adscore.data.tables import Upload
+from adscore.data.write import write_study
 
 
 def files(tables):

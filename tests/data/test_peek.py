@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from adscore import InputError, load_predictions, load_study
-from adscore.data.load import kind_of, preview
+from adscore.data.peek import kind_of, preview
 from adscore.data.tables import Upload
 
 

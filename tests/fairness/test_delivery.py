@@ -92,3 +92,23 @@ def test_every_path_of_the_guide_ends_in_a_metric_that_the_audit_gives(make_log)
         )
 
     assert adscore.audit(make_log(), metrics=ends(GUIDE))["metric"].nunique() == 6
+
+
+@pytest.mark.parametrize("k", [1, 2, 5, 9, 500])
+def test_tied_scores_share_their_places(make_log, k):
+    log = make_log(40, 12).round({"score": 1})
+    scores = log.groupby("person")["score"]
+    first, last = (scores.rank(way, ascending=False) for way in ("min", "max"))
+    shown = ((k + 1 - first) / (last + 1 - first)).clip(0, 1)
+    by_person = shown.groupby([log["category"], log["gender"], log["person"]]).sum().clip(upper=1)
+    reach = delivery(log, k=k).audience.set_index(["category", "group"])["reach"]
+    assert reach.to_dict() == pytest.approx(by_person.groupby(level=[0, 1]).mean().to_dict())
+
+
+def test_the_least_active_ads_are_pooled(skewed, monkeypatch):
+    whole = delivery(skewed, k=3).exposure.query("level == 'ad'").set_index("name")["exposure_share"]
+    monkeypatch.setattr("adscore.fairness.places.MOST_ADS", 8)
+    pooled = delivery(skewed, k=3).exposure.query("level == 'ad'").set_index("name")["exposure_share"]
+    kept = pooled.index.drop("all other ads")
+    assert len(kept) == 8
+    assert pooled.tolist() == pytest.approx([*whole[kept], whole.drop(kept).sum()])

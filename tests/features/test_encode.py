@@ -4,11 +4,11 @@ import pytest
 
 from adscore.features.block import STRANGER, Block
 from adscore.features.encode import MAX_VALUES, Encoder, parse
-from adscore.features.sources import Source
+from adscore.features.sources import FeatureSource
 
 
 def encoded(cells, kind, train, name="x"):
-    parsed = parse(pd.DataFrame({name: cells}), [Source("demographics", name, kind)], "words")
+    parsed = parse(pd.DataFrame({name: cells}), [FeatureSource("demographics", name, kind)], "words")
     block = Encoder(parsed, np.array(train))(parsed, np.arange(len(cells)))
     return pd.DataFrame(block.values, columns=block.names).to_dict("list")
 

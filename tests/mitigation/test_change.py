@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, precision_score, roc_auc_score
 
 import adscore
+from adscore.fairness.rates import measure
+from adscore.fairness.sources import open_log
 from adscore.mitigation.change import GAP_METRICS, Change
 from adscore.mitigation.thresholds import group_thresholds
 
@@ -122,3 +125,28 @@ def test_one_group_or_nothing_shown_is_undefined(log):
     outcome = Change(alike, alike).at(2.0)
     assert "cannot be judged" in outcome.answer() and not outcome.warnings
     assert outcome.summary.set_index("metric")["after"][["tpr_gap", "precision"]].isna().all()
+
+
+def test_new_scores_for_the_same_rows_measure_as_a_new_table_does(log):
+    before, table = open_log(log), adscore.load_predictions(lifted(log, log["region"] == "north", 2.0))
+    quick = Change(before, before, "gender", ["c0", "c1"]).rescored(before.rescored(table)).at(0.4)
+    fresh = Change(log, table, "gender", ["c0", "c1"]).at(0.4)
+    pd.testing.assert_frame_equal(quick.summary, fresh.summary)
+    pd.testing.assert_frame_equal(quick.groups, fresh.groups)
+    assert quick.warnings == fresh.warnings and "north" in quick.warnings["widens"]
+
+
+def test_other_attributes_are_counted_as_the_audit_counts_them(log):
+    weighted = log.assign(weight=1 + log.index % 3, device=np.where(log.index % 5, "phone", "desk"))
+    change = Change(weighted, weighted, "gender", "c0")
+    counted = list(change.others.counts([weighted["score"].to_numpy() >= 0.4] * 2))
+    assert [pair.attribute for pair, _ in counted] == ["age", "region", "device"]
+    for pair, (counts, _) in counted:
+        audited = adscore.audit(
+            weighted, pair.attribute, threshold=0.4, only={"category": "c0"}, metrics="tpr"
+        )
+        gap = measure(counts, "tpr", pair.reference).gap
+        others = (audited["group"] != audited["reference"]).to_numpy()
+        assert pair.people.tolist() == audited["people"].tolist()
+        assert gap.value == pytest.approx(audited["gap"].to_numpy())
+        assert np.sqrt(gap.variance)[others] == pytest.approx(audited["gap_se"].to_numpy()[others])

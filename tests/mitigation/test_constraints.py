@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import adscore
-from adscore.mitigation.constraints import Parity, Rate
+from adscore.mitigation.constraints import Parity, SmoothRate
 from adscore.mitigation.options import Options
 from adscore.prediction import mitigate
 
@@ -18,7 +18,7 @@ def test_the_gradient_is_that_of_the_loss(kind):
         "precision": {"clicked": rng.integers(2, size=45)},
         "pairs": {"rivals": rng.integers(60, size=45)},
     }
-    parity = Parity(Rate(kind, rows, rows % 3, 3, **extra.get(kind, {})), np.ones(3), Options(), logit)
+    parity = Parity(SmoothRate(kind, rows, rows % 3, 3, **extra.get(kind, {})), np.ones(3), Options(), logit)
     parity.aim(logit, first=True)
     slope = np.zeros(60)
     assert parity.add_slope(logit, slope) > 0

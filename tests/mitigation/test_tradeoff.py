@@ -4,8 +4,9 @@ import pytest
 import adscore
 from adscore.mitigation.change import Change
 from adscore.mitigation.presets import Preset, presets
+from adscore.mitigation.side_by_side import side_by_side
 from adscore.mitigation.thresholds import group_thresholds
-from adscore.mitigation.tradeoff import side_by_side, trade_off
+from adscore.mitigation.tradeoff import trade_off
 
 
 def test_the_frontier_and_the_recommendation(make_log):

@@ -9,8 +9,8 @@ from streamlit.testing.v1 import AppTest
 
 import adscore
 from adscore import ui
-from adscore.data.load import write_study
-from adscore.workspace.source import Library
+from adscore.data.write import write_study
+from adscore.workspace.library import Library
 from pages.parts import blocks
 
 PAGES = [

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adscore import InfFS, demo_study
-from adscore.paper import fold
+from adscore import demo_study
 from adscore.paper.fold import fit_fold, recommended
 from adscore.paper.inputs import prepare
+from adscore.paper.selection import ranking
 
 HELD_OUT = 12
 
@@ -29,17 +29,17 @@ def with_other_held_out_data(study):
 @pytest.mark.parametrize("lists", [True, False])
 @pytest.mark.parametrize("people", [60, 320])
 def test_no_held_out_data_reaches_a_fitted_step(people, lists, supervised, monkeypatch):
-    monkeypatch.setattr(fold, "MAX_FEATURES", 12)
+    monkeypatch.setattr("adscore.paper.selection.MAX_FEATURES", 12)
     study = replace(demo_study(people, ads=40, responses_per_person=30), scale=None)
     study.people.loc[[0, 20], "age"] = np.nan
     if not lists:
         study = replace(study, preferences=())
     test, train = np.split(np.arange(people), [HELD_OUT])
-    before, after = (
-        fit_fold(prepare(version), train, test, InfFS(supervised=supervised))
-        for version in (study, with_other_held_out_data(study))
+    inputs = [prepare(version) for version in (study, with_other_held_out_data(study))]
+    before, after = fitted = [fit_fold(version, train, test, 0.75, 0.5, supervised) for version in inputs]
+    pd.testing.assert_frame_equal(
+        *(ranking(i.names, [f.selection]) for i, f in zip(inputs, fitted, strict=True))
     )
-    pd.testing.assert_frame_equal(before.ranking, after.ranking)
     np.testing.assert_equal(before.means, after.means)
     for found, again in ((before.scores, after.scores), (before.shown, after.shown)):
         for key in found:

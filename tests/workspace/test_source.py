@@ -5,8 +5,9 @@ import pandas as pd
 
 from adscore.data.tables import Upload
 from adscore.workspace.analysis import Analysis
+from adscore.workspace.library import Library
 from adscore.workspace.memo import Memo
-from adscore.workspace.source import Library, from_uploads
+from adscore.workspace.source import from_uploads
 
 
 def test_a_changed_file_never_gives_a_stale_answer(tmp_path):

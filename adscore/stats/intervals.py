@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from adscore.stats.arrays import divide
+
 Z_95 = 1.959963984540054
+FEWEST_PEOPLE = 5
+"""Nothing is judged on fewer."""
 LEAST_DF = 0.2
 """Stands in for no degrees of freedom (one person), and makes the interval as wide as it can be."""
-
-
-def divide(top: Any, bottom: Any) -> np.ndarray:
-    """`top / bottom`, with NaN where `bottom` is 0."""
-    return np.asarray(top) / np.where(np.asarray(bottom) == 0, np.nan, bottom)
 
 
 def sum_squares(values: np.ndarray) -> np.ndarray:
@@ -104,15 +103,6 @@ def tail(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     return np.minimum(2 * stdtr(df, -t), 1)
 
 
-def holm(p: np.ndarray) -> np.ndarray:
-    """P-values adjusted for how many there are (Holm). NaN is not a test, and stays NaN."""
-    order = np.argsort(p)
-    tests = np.count_nonzero(~np.isnan(p))
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * (tests - np.arange(len(p)))), 1)
-    return adjusted
-
-
 def ratio(hits: np.ndarray, trials: np.ndarray, totals: tuple[Any, Any] | None = None) -> Estimate:
     """Σ hits / Σ trials. A mean over people is a ratio with one trial each.
 
@@ -132,3 +122,22 @@ def ratio(hits: np.ndarray, trials: np.ndarray, totals: tuple[Any, Any] | None =
     influence = (shift - shift.sum(-1, keepdims=True) / members) * (member * np.sqrt((members - 1) / members))
     df = np.fmax(divide(trials.sum(-1) ** 2, sum_squares(trials)) - 1, LEAST_DF)
     return Estimate(value, influence, df, np.zeros_like(value))
+
+
+def correlation_p(r: np.ndarray, people: Any) -> np.ndarray:
+    """The two-sided p-value of Pearson correlations among so many people."""
+    return tail(np.abs(r) * np.sqrt((people - 2) / np.maximum(1 - r**2, 1e-15)), people - 2)
+
+
+def fieller(top: Estimate, bottom: Estimate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A ratio of rates and Fieller's 95% interval, which is unbounded if the bottom could be zero."""
+    from scipy.special import stdtrit
+
+    t_squared = stdtrit(top.minus(bottom).df, 0.975) ** 2
+    covariance = (top.influence * bottom.influence).sum(-1)
+    a = bottom.value**2 - t_squared * bottom.variance
+    b = top.value * bottom.value - t_squared * covariance
+    c = top.value**2 - t_squared * top.variance
+    root, value = np.sqrt(np.maximum(b**2 - a * c, 0)), divide(top.value, bottom.value)
+    low = np.where(a > 0, np.maximum(divide(b - root, a), 0), 0 * value)
+    return value, low, np.where(a > 0, divide(b + root, a), np.inf + value)

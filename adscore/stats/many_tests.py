@@ -1,0 +1,34 @@
+"""P-values adjusted for how many there are. NaN is no test, and stays NaN."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+ALPHA = 0.05
+"""The chance of a false finding that is accepted, or the share of findings that may be false."""
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holds down the chance of any false finding.
+
+    >>> holm([0.01, np.nan, 0.03])
+    array([0.02,  nan, 0.03])
+    """
+    p = np.asarray(p_values, float)
+    order = np.argsort(p)
+    tests = np.count_nonzero(~np.isnan(p))
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * (tests - np.arange(len(p)))), 1)
+    return adjusted
+
+
+def benjamini_hochberg(p_values: ArrayLike) -> np.ndarray:
+    """Holds down the share of findings that are false. SciPy's version would cost a page a slow import.
+
+    >>> benjamini_hochberg([0.01, np.nan, 0.04])
+    array([0.02,  nan, 0.04])
+    """
+    p = np.asarray(p_values, float)
+    order = np.argsort(p)[: np.isfinite(p).sum()][::-1]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum.accumulate(p[order] * len(order) / np.arange(len(order), 0, -1))
+    return adjusted
