@@ -130,6 +130,16 @@ def switch(label: str, name: str, **more: Any) -> bool:
     return bound(st.toggle, label, name, setting(name) == "True", **more)
 
 
+def panel(label: str, name: str, **more: Any) -> Any:
+    """An expander that is `open` or not, as the setting `name` says."""
+    key = f"widget-{name}"
+
+    def store() -> None:
+        remember(**{name: st.session_state[key] or None})
+
+    return st.expander(label, setting(name) == "True", key=key, on_change=store, **more)
+
+
 def uploaded() -> dict[str, Source]:
     """This visitor's uploads. They are held by the session alone, so no other visitor can reach them."""
     return st.session_state.setdefault("uploaded", {})

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -14,7 +15,7 @@ from fairlearn import metrics as fairlearn
 from sklearn.metrics import accuracy_score, precision_score
 
 import adscore
-from benchmarks.harness import Row, in_process, timed
+from benchmarks.harness import Row, in_process, in_turn, timed
 from benchmarks.logs import simulated_log, write_large_log
 from benchmarks.peers import environment
 
@@ -61,15 +62,16 @@ def against(work: str, seconds: float, peer: str, peer_seconds: float, times: in
 
 def million_rows(folder: Path) -> Iterator[Row]:
     by, python = ["gender", "region"], environment("aequitas", ["aequitas", "pyarrow", "setuptools<80"])
-    for people in (3_333, 100_000):
+    for people, shuffled in ((3_333, False), (100_000, False), (100_000, True)):
         log, path = simulated_log(people, 1_000_000 // people), str(folder / "million.parquet")
+        log = log.sample(frac=1, random_state=0, ignore_index=True) if shuffled else log
         log.to_parquet(path)
-        seconds, ours = timed(lambda log=log: adscore.audit(log, by), 5)
+        seconds, ours = timed(lambda log=log: adscore.audit(log, by), 9)
         printed, their_peak = in_process(AEQUITAS.format(path=path), python)
         peer_seconds, theirs = json.loads(printed.splitlines()[-1])
         assert np.allclose(tprs(ours), pd.Series(theirs).sort_index())
         _, peak = in_process(f"import adscore, pandas; adscore.audit(pandas.read_parquet({path!r}), {by})")
-        work = f"Audit of 1M rows of {people:,} people, by two text columns"
+        work = f"Audit of 1M rows of {people:,} people{' in random order' * shuffled}, by two text columns"
         note = f"Aequitas gives no intervals, and peaks at {their_peak:,.0f} MB"
         yield against(work, seconds, "Aequitas", peer_seconds, 2, peak_mb=peak, note=note)
         peer_seconds, frame = timed(lambda log=log: metric_frame(log, by), 1)
@@ -90,11 +92,13 @@ def small_table(folder: Path) -> Iterator[Row]:
     yield against("Audit of 7,200 rows, with intervals", seconds, "Fairlearn", peer_seconds, 5000, note=note)
 
     log.to_csv(folder / "small.csv", index=False)
-    floor, whole = (
-        timed(
-            lambda words=words: subprocess.run([sys.executable, *words], capture_output=True, check=True), 11
-        )[0]
-        for words in (["-c", "import pandas"], ["-m", "adscore", "audit", folder / "small.csv"])
+    commands = (["-m", "adscore", "audit", folder / "small.csv"], ["-c", "import pandas"])
+    (whole, _), (floor, _) = in_turn(
+        *(
+            partial(subprocess.run, [sys.executable, *words], capture_output=True, check=True)
+            for words in commands
+        ),
+        15,
     )
     yield Row(
         "`adscore audit` on them, whole process",
@@ -112,8 +116,9 @@ def parquet(folder: Path) -> Iterator[Row]:
         query = (
             f"SELECT person, gender, clicked, score >= 0.5 AS shown, COUNT(*) AS n FROM '{path}' GROUP BY ALL"
         )
-        floor, counts = timed(lambda query=query: duckdb.connect().sql(query).to_arrow_table(), 5)
-        seconds, ours = timed(lambda path=path: adscore.audit(path), 5)
+        (seconds, ours), (floor, counts) = in_turn(
+            partial(adscore.audit, path), lambda query=query: duckdb.connect().sql(query).to_arrow_table(), 9
+        )
         wanted = counts.to_pandas().query("clicked == 1").groupby(["gender", "shown"])["n"].sum().unstack()
         assert np.allclose(tprs(ours), wanted[True] / wanted.sum(axis=1))
         work = f"Audit of 10M Parquet rows of {people:,} people"

@@ -43,6 +43,14 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return statistics.median(times), result
 
 
+def in_turn(ours: Callable[[], Any], theirs: Callable[[], Any], repeats: int) -> list[tuple[float, Any]]:
+    """`timed` for two pieces of work that take turns, so that a noisy machine slows both alike."""
+    rounds = [(timed(ours, 1), timed(theirs, 1)) for _ in range(repeats)]
+    return [
+        (statistics.median(seconds for seconds, _ in side), side[-1][1]) for side in zip(*rounds, strict=True)
+    ]
+
+
 def in_process(code: str, python: str | Path = sys.executable) -> tuple[str, float]:
     """Run Python code in a new process: what it printed, and its peak memory in MB."""
     done = subprocess.run(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page
 
+from adscore.fairness.files import MOST_RANKED
 from benchmarks.browser import CHROMIUM, chromium, dashboard, new_page, server, settle
 from benchmarks.harness import Row
 from benchmarks.logs import write_large_log
@@ -43,18 +44,24 @@ STOPWATCH = """() => {
         }, 50);
     });
 }"""
-THRESHOLD = "Show an ad from a score of"
+THRESHOLD, TOP_K = "Show an ad from a score of", "Ads shown to each person (k)"
 SLIDERS = {
     "Audit threshold": ("fairness", THRESHOLD, "ArrowLeft"),
     "Mitigation threshold": ("mitigation", THRESHOLD, "ArrowLeft"),
     "Mitigation strength": ("mitigation", "Strength", "ArrowLeft"),
     "A trait": ("personality?personality=What+if", "Openness", "ArrowRight"),
-    "Delivery's k": ("delivery", "Ads shown to each person (k)", "ArrowRight"),
+    "Delivery's k, impact ratios": ("delivery", TOP_K, "ArrowRight"),
+    **{
+        f"Delivery's k, {view.lower()}": (f"delivery?delivery={view}&reached=Media", TOP_K, "ArrowRight")
+        for view in ("Reach", "Audience", "Merchants", "Ad content")
+    },
+    "Inf-FS's share": ("comparison?selection=True", "Share of features kept", "ArrowLeft"),
+    "Inf-FS's α": ("comparison?selection=True&alpha=0", "α: spread", "ArrowRight"),
 }
 PAGES = ("", "dataset", "personality", "comparison", "fairness", "scan", "delivery", "mitigation")
 METHODS = ("SMOTE", "Reweighing", "Group thresholds", "Equalized odds", "Predictive parity")
 METHODS += ("Pairwise regulariser", "Debiased embeddings", "Unaware")
-PRESSES, LAUNCHES = 15, 5
+PRESSES, LAUNCHES = 13, 5
 LARGE = (10_000_000, 100_000_000)
 
 
@@ -151,6 +158,9 @@ def run() -> Iterator[Row]:
                 with dashboard(folder, write_large_log(folder / "log.parquet", rows, rows // 20)) as address:
                     work = f"Audit threshold, {rows // 10**6}M rows"
                     yield slider(browser, work, f"{address}/fairness", THRESHOLD, "ArrowLeft", floor)
+                    if rows <= MOST_RANKED:
+                        work = f"Delivery's k, {rows // 10**6}M rows"
+                        yield slider(browser, work, f"{address}/delivery", TOP_K, "ArrowRight", floor)
 
         starts = (lambda: dashboard(folder), floor_server)
         yield beside_floor(

@@ -38,9 +38,7 @@ def selection(fitted: tuple[float, float], supervised: bool) -> None:
 
 def experiment() -> None:
     top = st.container()
-    panel = st.expander(
-        "Feature selection (Inf-FS)", icon=":material/filter_alt:", key="inf-fs", on_change="rerun"
-    )
+    panel = ui.panel("Feature selection (Inf-FS)", "selection", icon=":material/filter_alt:")
     with panel, ui.folded(not panel.open):
         supervised = ui.switch("Supervised", "supervised", help="Ranks features by how they separate clicks.")
     with ui.folded(True), top:

@@ -81,9 +81,9 @@ def name_groups(name: str, values: pd.Series, cuts: Sequence[float] | None) -> p
     used[places[pd.unique(codes)]] = True
     _check_count(int(used.sum()), name)
     renumbered = (np.cumsum(used) - 1).astype(np.min_scalar_type(-len(order) - 1))
-    return pd.Categorical.from_codes(
-        renumbered[places].take(codes), list(compress(order, used)), validate=False
-    )
+    if used[-1] or not np.array_equal(renumbered[places[:-1]], np.arange(len(names))):
+        codes = renumbered[places].take(codes)
+    return pd.Categorical.from_codes(codes, list(compress(order, used)), validate=False)
 
 
 def intersect(parts: Sequence[pd.Categorical], name: str) -> pd.Categorical:

@@ -8,27 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adscore.data import values
-from adscore.data.columns import PREDICTION_ROLES, STABILITY, find, renamed, require, resolve, role_of
+from adscore.data import outcomes, values
+from adscore.data.columns import PREDICTION_ROLES, STABILITY, find, renamed, resolve, role_of
+from adscore.data.outcomes import NO_PERSON
 from adscore.data.scales import (
     ANSWERS,
     add_traits,
     answers,
-    checked_click_rule,
-    click_rule,
     derivable,
     read_ratings,
-    scale_of,
 )
 from adscore.data.study import TRAITS
 from adscore.data.tables import Table, TableSource, Upload, check_upload, left_out, read_tables
 from adscore.errors import InputError
 from adscore.words import count, listed
 
-NO_PERSON = (
-    "There is no person column, so each row counts as a person. If people have several rows, "
-    "the intervals are too narrow and chance gaps look real: add a person column."
-)
 _CORE = ("person", "clicked", "score", "weight", "raw_score")
 
 
@@ -56,9 +50,6 @@ def load_predictions(
     # In our own output the roles are settled, and one that was switched off must stay off.
     settled = "rows" in attrs and {"person", "clicked", "score"} <= set(names)
     mapping = resolve(names, columns, file=file, roles=()) if settled else resolve(names, columns, file=file)
-    require(mapping, "score", file=file, holds="the model's probability, rating or decision")
-    require(mapping, "clicked", "rating", "clicks", file=file, holds="1 for a click and 0 for none")
-
     frame, used, notes = _outcomes(table, mapping, click_from, attrs)
     frame, used_notes = _usable(frame, mapping, file)
     cells = table.frame if len(frame) == len(table.frame) else table.frame.loc[frame.index]
@@ -119,37 +110,25 @@ def _outcomes(
     def cells(role: str) -> tuple[pd.Series, str, str]:
         return table.frame[mapping[role]], mapping[role], table.name
 
-    read: dict[str, pd.Series] = {
-        role: values.numbers(*cells(role)) for role in ("score", "raw_score", "weight") if role in mapping
-    }
+    source = outcomes.label_source(mapping, click_from, table.name)
+    read = {role: values.numbers(*cells(role)) for role in outcomes.NUMBERS if role in mapping}
     notes = []
     if "weight" in read:
-        values.refuse(read["weight"] < 0, *cells("weight"), "is negative. A weight is a number from 0 up.")
-        if "rows" not in attrs:
-            notes.append(f"Each row counts as many times as its '{mapping['weight']}' says.")
-    if click_from is not None:
-        require(mapping, "rating", file=table.name, holds="the ratings that the click rule applies to")
-    if "clicked" in mapping and click_from is None:
+        values.refuse(read["weight"] < 0, *cells("weight"), outcomes.BAD_WEIGHT)
+    if source == "clicked":
         read["clicked"] = values.labels(*cells("clicked"))
-        if "impressions" in mapping and "rows" not in attrs:
-            notes.append(
-                f"'{mapping['impressions']}' is not used as a count, since each row has a click label. "
-                "If a row stands for that many alike, map it to 'weight'."
-            )
-    elif "impressions" in mapping and "clicks" in mapping and click_from is None:
+    elif source == "clicks":
         read["impressions"], read["clicks"] = (values.counts(*cells(r)) for r in ("impressions", "clicks"))
-        problem = f"is more than the row's '{mapping['impressions']}'. Correct one of them."
+        problem = outcomes.TOO_MANY_CLICKS.format_map(mapping)
         values.refuse(read["clicks"] > read["impressions"], *cells("clicks"), problem)
         shown, clicks = read["impressions"].sum(), read["clicks"].sum()
         notes.append(f"The rows stand for {shown:,.0f} impressions and {clicks:,.0f} clicks.")
     else:
-        require(mapping, "clicked", "rating", file=table.name, holds="1 for a click and 0 for none")
         ratings = read_ratings(*cells("rating"))
-        if click_from is None and ratings.notna().any():
-            click_from = click_rule(ratings, scale_of(ratings.min(), ratings.max()))
-        attrs["click_from"] = rule = checked_click_rule(click_from or 0)
-        read["clicked"] = (ratings >= rule).astype(float).where(ratings.notna())
-        notes.append(f"A rating of {rule:g} or more counts as a click.")
+        attrs["click_from"] = click_from = outcomes.rating_rule(ratings, click_from)
+        read["clicked"] = (ratings >= click_from).astype(float).where(ratings.notna())
+    if "rows" not in attrs or source == "rating":  # Our own output has these notes already.
+        notes += outcomes.outcome_notes(mapping, source, click_from)
     return pd.DataFrame(read, copy=False), {"person", "clicked", *read}, notes
 
 
@@ -158,7 +137,7 @@ def _usable(frame: pd.DataFrame, mapping: dict[str, str], file: str) -> tuple[pd
     notes = []
     for role in frame.columns.drop("raw_score", errors="ignore"):
         column = mapping.get(role) or mapping["rating"]
-        unusable = ~(frame[role] > 0) if role in ("weight", "impressions") else frame[role].isna()
+        unusable = ~(frame[role] > 0) if role in outcomes.POSITIVE else frame[role].isna()
         if unusable.any():
             notes += left_out(unusable, f"with no '{column}'", file)
             frame = frame[~unusable]

@@ -18,6 +18,7 @@ MISSING = frozenset(
 """In lower case, the cells that are missing in any column."""
 NO_NUMBER = MISSING | {"na", "none", "unknown", "missing", "--", "prefer not to say"}
 """Missing among numbers and labels. In text, `None` can be an answer and `NA` a region."""
+INFINITE = "is infinite. Replace it with a finite number."
 CASE_MATTERS = "[a-z][^ ]*[A-Z]"
 """An id like this shows that letter case tells ids apart."""
 _YES = ("yes", "y", "true", "t", "clicked", "click", "ja", "wahr", "oui", "vrai", "sí", "si", "verdadero")
@@ -43,7 +44,7 @@ def labels(series: pd.Series, column: str, file: str) -> pd.Series:
 def numbers(series: pd.Series, column: str, file: str) -> pd.Series:
     """Finite numbers or NaN. Decimal commas and percentages are read; a column of yes and no is 1 and 0."""
     values = _floats(series, column, file, "is not a number. Correct it, or leave the cell empty.")
-    refuse(np.isinf(values), series, column, file, "is infinite. Replace it with a finite number.")
+    refuse(np.isinf(values), series, column, file, INFINITE)
     return pd.Series(values, series.index, copy=False)
 
 
@@ -62,8 +63,8 @@ def ids(series: pd.Series) -> pd.Series:
     """
     codes, texts = _distinct(series)
     texts = texts.mask(_missing_text(texts))
-    lower, upper = texts.str.contains("[a-z]").any(), texts.str.contains("[A-Z]").any()
-    if lower and upper and not texts.str.contains(CASE_MATTERS).any():
+    mixed = not (texts.equals(texts.str.lower()) or texts.equals(texts.str.upper()))
+    if mixed and not texts.str.contains(CASE_MATTERS).any():
         texts = _one_spelling(texts, codes)
     return _categorical(texts, codes, series)
 

@@ -61,9 +61,8 @@ class FileLog(StreamedLog):
         positions = ", ".join(f"c{index}" for index in range(len(schema)))
         place = f"CAST(file_index AS BIGINT) * {_FILE_STEP} + file_row_number"
         self._source = f"(SELECT {positions}, {place} AS place FROM {self._reader} AS t({positions}))"
-        super().__init__(
-            path.name, names if self._is_text else schema.names, schema.types, columns, click_from
-        )
+        named = pa.schema(zip(names, schema.types, strict=True)) if self._is_text else schema
+        super().__init__(path.name, named, columns, click_from)
 
     @property
     def _reader(self) -> str:

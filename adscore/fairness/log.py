@@ -74,6 +74,14 @@ class Log(ABC):
     def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
         """Run a SELECT over the table `log`. Users' names and values are never part of its text."""
 
+    def totals(self, select: str, keys: Sequence[Key], bins: str | None = None) -> dict[str, np.ndarray]:
+        """Run a SELECT over the table `totals`, in which a log may have merged the rows that are alike.
+
+        It has `person` and the keys. With `bins`, which is SQL over `score`, it has `bin`, `clicks` and `n` too.
+        """
+        sums = f", {bins} AS bin, clicked * weight AS clicks, weight AS n" if bins else ""
+        return self.query(f"SELECT * FROM (WITH totals AS (SELECT *{sums} FROM log) {select}) AS found", keys)
+
     @abstractmethod
     def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key: ...
 

@@ -23,8 +23,8 @@ class SparkLog(StreamedLog):
     ) -> None:
         positional = frame.toDF(*(f"c{index}" for index in range(len(frame.columns))))
         self._source = positional.withColumn("place", monotonically_increasing_id())
-        types = positional.limit(0).toArrow().schema.types
-        super().__init__("the Spark DataFrame", frame.columns, types, columns, click_from)
+        schema = pa.schema(zip(frame.columns, positional.limit(0).toArrow().schema.types, strict=True))
+        super().__init__("the Spark DataFrame", schema, columns, click_from)
 
     def _run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
         session = self._source.sparkSession
@@ -32,9 +32,8 @@ class SparkLog(StreamedLog):
         return session.sql(sql, source=self._source, **lookups).toArrow()
 
     def _row_names(self, places: np.ndarray) -> pd.Index:
-        return pd.RangeIndex(
-            len(places)
-        )  # A cluster's rows have no order, so a message names only the value.
+        """A cluster's rows have no order, so a message names only the value."""
+        return pd.RangeIndex(len(places))
 
     def _collect(self, keys: Sequence[Key], purpose: str) -> Mapping[str, np.ndarray]:
         raise InputError(

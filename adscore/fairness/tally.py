@@ -10,7 +10,7 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, intersect
 from adscore.errors import InputError
-from adscore.fairness.log import ABOUT_ADS, Log, Only, constant, sql_number
+from adscore.fairness.log import ABOUT_ADS, Key, Log, Only, constant, sql_number
 from adscore.fairness.rates import Counts
 from adscore.fairness.rows import BUCKETS, MOST_UNITS, units_of
 
@@ -137,27 +137,12 @@ def tally(
         f"k{index} IN ({', '.join(map(str, [-1, *keys[index].codes_of(wanted)]))})"
         for index, wanted in enumerate(only.values(), len(columns))
     ]
-    source = f"FROM log WHERE {' AND '.join(tests) or 'TRUE'}"
     codes = [f"k{index}" for index in range(len(columns))]
-    listed = ", ".join(codes)
-    counts = (
-        f"{listed}, {_bin(list(stops))} AS bin, SUM(clicked * weight) AS clicks, SUM(weight) AS n {source}"
-    )
+    counting = _Counting(log, keys, codes, list(stops), " AND ".join(tests) or "TRUE")
     slices = prod(len(key.groups) for key in keys[: len(columns)] if key.column in ABOUT_ADS)
-    lines = {}
-    if log.people <= 2 * MOST_UNITS or log.people * slices * (len(stops) + 1) <= FEW_LINES:
-        lines = log.query(f"SELECT person AS unit, {counts} GROUP BY ALL LIMIT {MOST_LINES + 1}", keys)
-    if by_person := bool(lines) and len(lines["n"]) <= MOST_LINES:
-        lines["people"] = (
-            ~pd.DataFrame({name: lines[name] for name in ("unit", *codes)}).duplicated().to_numpy()
-        )
-    else:
-        body = log.query(f"SELECT person % {BUCKETS} AS unit, {counts} GROUP BY ALL", keys)
-        heads = log.query(f"SELECT {listed}, COUNT(DISTINCT person) AS people {source} GROUP BY ALL", keys)
-        blanks = [np.zeros(len(part["k0"]), np.int8) for part in (body, heads)]
-        lines = {
-            name: np.r_[body.get(name, blanks[0]), heads.get(name, blanks[1])] for name in (*body, "people")
-        }
+    few = log.people <= 2 * MOST_UNITS or log.people * slices * (len(stops) + 1) <= FEW_LINES
+    by_person = counting.by_person() if few else None
+    lines = by_person or counting.by_bucket()
     if not len(lines["n"]):
         raise InputError(f"No row of {log.name} passes the filter on {', '.join(only)}. Choose other groups.")
     return Tally(
@@ -170,6 +155,45 @@ def tally(
         stops=np.asarray(stops),
         bucketed=not by_person or len(pd.unique(lines["unit"])) > MOST_UNITS,
     )
+
+
+@dataclass(frozen=True)
+class _Counting:
+    """The two ways to fetch a tally's lines: `unit`, the `codes`, `bin`, `clicks`, `n` and `people`."""
+
+    log: Log
+    keys: Sequence[Key]
+    codes: Sequence[str]
+    stops: list[float]
+    where: str
+
+    def by_person(self) -> dict[str, np.ndarray] | None:
+        """None if there prove to be too many lines."""
+        select = f"{self._counts('person')} LIMIT {MOST_LINES + 1}"
+        lines = self.log.totals(select, self.keys, _bin(self.stops))
+        if len(lines["n"]) > MOST_LINES:
+            return None
+        again = pd.DataFrame({name: lines[name] for name in ("unit", *self.codes)}).duplicated()
+        return lines | {"people": ~again.to_numpy()}
+
+    def by_bucket(self) -> dict[str, np.ndarray]:
+        """Distinct people need a query of their own, and stand on lines that hold no rows."""
+        codes = ", ".join(self.codes)
+        people = (
+            f"SELECT {codes}, COUNT(DISTINCT person) AS people FROM totals WHERE {self.where} GROUP BY ALL"
+        )
+        heads = self.log.totals(people, self.keys)
+        body = self.log.totals(self._counts(f"person % {BUCKETS}"), self.keys, _bin(self.stops))
+        blanks = [np.zeros(len(part["k0"]), np.int8) for part in (body, heads)]
+        return {
+            name: np.r_[body.get(name, blanks[0]), heads.get(name, blanks[1])] for name in (*body, "people")
+        }
+
+    def _counts(self, unit: str) -> str:
+        return (
+            f"SELECT {unit} AS unit, {', '.join(self.codes)}, bin, "
+            f"SUM(clicks) AS clicks, SUM(n) AS n FROM totals WHERE {self.where} GROUP BY ALL"
+        )
 
 
 def _bin(stops: list[float], passed: int = 0) -> str:

@@ -43,7 +43,7 @@ def choose() -> None:
                 key="files",
                 on_change=lambda: ui.take_uploads(st.session_state["files"]),
             )
-        panel = st.expander("Settings", icon=":material/settings:", key="settings-panel", on_change="rerun")
+        panel = ui.panel("Settings", "settings", icon=":material/settings:")
     ui.map_columns(name, ui.pairs("columns") or ui.columns_of(name))
     with panel, ui.folded(not panel.open):
         settings = _general()

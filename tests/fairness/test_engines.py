@@ -165,3 +165,28 @@ def test_spark_counts_equal_duckdbs(tmp_path, messy, make_log):
             adscore.scan(source, "gender", threshold=0.01, within="format") for source in (frame, tmp_path)
         ]
         assert np.sort(scans[0]["gap"]) == pytest.approx(np.sort(scans[1]["gap"]))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"within": "category"}, {"metrics": "auc"}, {"only": {"region": "west"}}]
+)
+@pytest.mark.parametrize("late", ["", "N/A", None, " p3", "P3", "aB3"])
+@pytest.mark.parametrize("people", [30, 4500])
+def test_ids_are_tidied_however_late_they_turn_untidy(tmp_path, make_log, monkeypatch, people, late, options):
+    monkeypatch.setattr("adscore.fairness.streamed.FIRST_ROWS", 10)
+    monkeypatch.setattr("adscore.fairness.tally.FEW_LINES", 100)
+    log = make_log(people, 3)
+    log.loc[log.index[-6:], ["person", "gender", "region"]] = (
+        late,
+        log.query("person == 'p3'")["gender"].iloc[0],
+        "west",
+    )
+    log.to_parquet(tmp_path / "log.parquet")
+    same_audit(tmp_path, log, **options)
+
+
+def test_clicks_without_impressions_get_the_same_message_when_streamed(tmp_path, make_log):
+    log = make_log().assign(clicks=1)
+    for source in (log, in_parts(tmp_path, log, "parquet")):
+        with pytest.raises(adscore.InputError, match="has no 'clicked' column"):
+            adscore.audit(source, columns={"clicked": ""})
