@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from adscore import metrics as metrics
-    from adscore.data.demo import demo_study as demo_study
     from adscore.data.load import load_study as load_study
     from adscore.data.predictions import load_predictions as load_predictions
     from adscore.data.study import Study as Study
     from adscore.data.write import write_study as write_study
+    from adscore.demo.study import demo_study as demo_study
     from adscore.errors import InputError as InputError
     from adscore.fairness.audit import audit as audit
     from adscore.fairness.delivery import delivery as delivery
@@ -30,7 +30,7 @@ _HOMES = {
     "Study": "data.study",
     "audit": "fairness.audit",
     "compare": "paper.compare",
-    "demo_study": "data.demo",
+    "demo_study": "demo.study",
     "delivery": "fairness.delivery",
     "group_thresholds": "mitigation.thresholds",
     "leaderboard": "models.leaderboard",

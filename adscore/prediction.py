@@ -11,7 +11,7 @@ from adscore.data.groups import AGE_BANDS, as_list
 from adscore.data.load import load_study
 from adscore.data.study import Study
 from adscore.errors import InputError
-from adscore.fairness.log import FrameLog
+from adscore.logs.frame import FrameLog
 from adscore.mitigation.catalogue import MITIGATION_MODEL, check_methods
 from adscore.mitigation.fitting import Mitigator
 from adscore.mitigation.options import BALANCE, GOAL, SLACK, Options

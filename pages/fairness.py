@@ -9,12 +9,12 @@ from adscore.charts.tables import AUDIT_COLUMNS, RATES
 from adscore.data.groups import JOINER
 from adscore.fairness.audit import audit, band_notes, largest
 from adscore.fairness.guide import GUIDE, Advice, Question
-from adscore.fairness.log import in_categories
 from adscore.fairness.power import power_sentence, what_it_would_take
 from adscore.fairness.rates import ERROR_GAPS
 from adscore.fairness.sweep import sweep
 from adscore.fairness.verdicts import INCONCLUSIVE
 from adscore.fairness.wording import METRIC_NAMES, SERVED_ONLY, audit_answer, row_and_person_counts, worst_gap
+from adscore.logs.log import in_categories
 from pages.parts import blocks, controls
 
 BANDS = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2]

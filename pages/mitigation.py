@@ -7,10 +7,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from adscore import ui
 from adscore.charts import mitigation as charts
-from adscore.charts.tables import CHANGES, TRADE_OFF_COLUMNS, change_tiles, heading
-from adscore.fairness.log import in_categories
+from adscore.charts.tables import CHANGES, TILES, TRADE_OFF_COLUMNS, change_tiles, heading
 from adscore.fairness.sweep import sweep
 from adscore.fairness.wording import GAP_NAMES
+from adscore.logs.log import in_categories
 from adscore.mitigation.catalogue import METHODS, options_of
 from adscore.mitigation.change import GAP_METRICS
 from adscore.mitigation.options import BALANCES, GOALS, SLACK, Options
@@ -100,8 +100,8 @@ def outcome(methods: list[str], headline: DeltaGenerator) -> None:
             change = fixes.change(methods)
             found = change.at(threshold)
             blocks.answer(found.answer(metric), steady=True)
-        blocks.tiles(change_tiles(found.summary))
-        blocks.chart(charts.before_and_after(found.groups), "before-after")
+        blocks.tiles(change_tiles(found.summary_of(TILES)))
+        blocks.chart(charts.before_and_after(found.groups_of(["tpr", "fpr"])), "before-after")
         with st.container():
             for sentence in found.warnings.values():
                 st.warning(ui.literal(sentence), icon=":material/warning:")
@@ -109,11 +109,11 @@ def outcome(methods: list[str], headline: DeltaGenerator) -> None:
                 st.rerun()
         mitigated = fixes.mitigated(methods)
         with st.container(horizontal=True):
-            blocks.download(found.summary, "before-and-after", "Before and after")
-            blocks.download(found.groups, "by-group", "Each group's changes")
+            blocks.download(lambda: found.summary, "before-and-after", "Before and after")
+            blocks.download(lambda: found.groups, "by-group", "Each group's changes")
             blocks.download(mitigated.predictions, "mitigated-predictions", "Mitigated predictions")
             if len(mitigated.by_fold):
-                blocks.download(mitigated.table, "thresholds-and-weights", "Thresholds and weights")
+                blocks.download(lambda: mitigated.table, "thresholds-and-weights", "Thresholds and weights")
         explained = [f"{METHODS[name].title}: {METHODS[name].explanation}" for name in methods]
         blocks.note(
             *explained, "In brackets are 95% intervals of each change.", *found.notes, *mitigated.notes

@@ -12,6 +12,7 @@ import adscore
 from adscore.cli import main
 from adscore.cli.arguments import dashboard_parser
 from adscore.cli.dashboard import flags
+from benchmarks.harness import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +101,8 @@ def test_models_from_the_command_line(run, study, tmp_path):
     [
         (["audit", "missing.csv"], "missing.csv"),
         (["adit"], "no command"),
+        (["audit", ""], "path is empty"),
+        (["audit", "LOG", "--threshold", "high"], "--threshold"),
         (["audit", "LOG", "--by", "height"], "height"),
         (["audit", "LOG", "--columns", "score=nope"], "nope"),
         (["audit", "LOG", "--out", "LOG"], "overwrite"),
@@ -129,6 +132,12 @@ def test_an_audit_imports_nothing_heavy(log):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"sklearn", "streamlit", "plotly", "scipy.stats"} & set(loaded)
+
+
+def test_the_server_can_listen_before_pandas_loads():
+    code = "import sys, adscore.cli.dashboard, app; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, cwd=ROOT)
+    assert "pandas" not in done.stdout.split()
 
 
 def test_the_dashboard_listens_on_loopback_unless_asked():

@@ -81,7 +81,9 @@ def _curves(curve: pd.DataFrame, group: str) -> list[dict[str, Any]]:
             "showlegend": False,
             "hoverinfo": "skip",
         }
-        traces.append(line([*x, *x[::-1]], [*low, *high[::-1]], group, "rgba(0, 0, 0, 0)", **area, **panel))
+        traces.append(
+            line(np.r_[x, x[::-1]], np.r_[low, high[::-1]], group, "rgba(0, 0, 0, 0)", **area, **panel)
+        )
         hover = "%{y:+.1f} at %{x}"
         traces.append(line(x, gap, f"{METRIC_NAMES[metric]} gap", colour, hovertemplate=hover, **panel))
     return traces

@@ -157,8 +157,8 @@ def line(x: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: An
         "type": "scatter",
         "mode": "lines",
         "name": text(name),
-        "x": list(x),
-        "y": list(y),
+        "x": np.asarray(x, float),  # Plotly copies a list's items one by one, and an array whole.
+        "y": np.asarray(y, float),
         "line": style,
     } | more
 

@@ -103,7 +103,7 @@ TRADE_OFF_COLUMNS = (
 CHANGES = {"accuracy": "percent", "clicks_change": "tenths"} | dict.fromkeys(
     ("gap_change", "gap_change_low", "gap_change_high", "accuracy_change"), "points"
 )
-_TILES = ("tpr_gap", "average_odds_gap", "fpr_gap", "fpr", "precision", "accuracy", "auc", "clicks")
+TILES = ("tpr_gap", "average_odds_gap", "fpr_gap", "fpr", "precision", "accuracy", "auc", "clicks")
 
 
 @dataclass(frozen=True)
@@ -177,9 +177,9 @@ def readable(frame: pd.DataFrame, columns: Sequence[str] | None, formats: Mappin
 def change_tiles(summary: pd.DataFrame) -> list[tuple[str, str, str]]:
     """A mitigation's headline figures: the name, before and after, and the change with its interval."""
     tiles = []
-    for row in summary.set_index("metric").loc[list(_TILES)].itertuples():
-        factor, digits = {"auc": (1, 3), "clicks": (1, 0)}.get(row.Index, (100, 1))
-        unit = "%" if factor == 100 and not row.Index.endswith("_gap") else ""
+    for row in summary.itertuples():
+        factor, digits = {"auc": (1, 3), "clicks": (1, 0)}.get(row.metric, (100, 1))
+        unit = "%" if factor == 100 and not row.metric.endswith("_gap") else ""
         before, after, change, low, high = (
             factor * n for n in (row.before, row.after, row.change, row.low, row.high)
         )

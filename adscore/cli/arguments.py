@@ -2,7 +2,21 @@
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+
+from adscore.errors import InputError
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Bad options are bad input like any other: one message, without a screen of usage."""
+        raise InputError(f"{message}. `{self.prog} --help` lists the options.")
+
+
+def _path(text: str) -> Path:
+    if not text:  # An unset shell variable would otherwise mean the working folder.
+        raise ArgumentTypeError("the path is empty")
+    return Path(text)
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -31,7 +45,7 @@ def _flag(help: str) -> dict[str, Any]:
 
 OPTIONS = {
     "format": {"choices": ["table", "csv", "json"], "help": "csv and json are whole and unrounded"},
-    "out": _one("PATH", "write there, not to standard output", Path),
+    "out": _one("PATH", "write there, not to standard output", _path),
     "columns": _several("ROLE=COLUMN", "which column is which, such as score=p_hat", _pair),
     "delimiter": _one("CHAR", "of large CSV files and folders of them (default: comma)"),
     "click-from": _one("RATING", "the lowest rating that is a click", float),
@@ -64,7 +78,7 @@ OPTIONS = {
     "alpha": _one("WEIGHT", "Inf-FS's weight of spread against redundancy (default: 0.5)", float),
     "supervised": _flag("use the supervised form of Inf-FS"),
     "trials": _one("N", "how many settings to try (default: 20)", int),
-    "people": _one("FILE", "a table of new people", Path),
+    "people": _one("FILE", "a table of new people", _path),
     "person": _one("ID", "one of the study's people"),
     "persona": _several("NAME=VALUE", "someone new, such as gender=F age=30 openness=1.5", _pair),
     "traits": _several("TRAIT=SCORE", "in the place of their own", _number_pair),
@@ -110,13 +124,15 @@ COMMANDS = {
 def command_parser(name: str) -> ArgumentParser:
     """The parser of one command."""
     description, options = COMMANDS[name]
-    parser = ArgumentParser(f"adscore {name}", description=description, argument_default=SUPPRESS)
+    parser = _Parser(f"adscore {name}", description=description, argument_default=SUPPRESS)
     if name == "demo":
-        parser.add_argument("--out", required=True, **_one("DIR", "the folder to write", Path))
+        parser.add_argument("--out", required=True, **_one("DIR", "the folder to write", _path))
         for option, meaning in (("people", "120"), ("ads", "300"), ("responses-per-person", "every ad")):
             parser.add_argument(f"--{option}", **_one("N", f"default: {meaning}", int))
     else:
-        parser.add_argument("paths", nargs="+", **_one("PATH", "a study, a predictions table, or demo", Path))
+        parser.add_argument(
+            "paths", nargs="+", **_one("PATH", "a study, a predictions table, or demo", _path)
+        )
     for option in options.split():
         parser.add_argument(f"--{option}", **OPTIONS[option])
     return parser
@@ -125,13 +141,13 @@ def command_parser(name: str) -> ArgumentParser:
 def dashboard_parser() -> ArgumentParser:
     """The parser of `adscore [PATH…]`."""
     listed = "\n".join(f"  {name:<12} {description}" for name, (description, _) in COMMANDS.items())
-    parser = ArgumentParser(
+    parser = _Parser(
         "adscore",
         description="Open the dashboard, or run a command.",
         epilog=f"commands (adscore COMMAND --help):\n{listed}",
         formatter_class=RawDescriptionHelpFormatter,
     )
-    parser.add_argument("paths", nargs="*", **_one("PATH", "studies and predictions tables to offer", Path))
+    parser.add_argument("paths", nargs="*", **_one("PATH", "studies and predictions tables to offer", _path))
     parser.add_argument("--port", **_one("N", "default: 8501, or the next free one", int))
     parser.add_argument(
         "--host", **_one("ADDRESS", "listen there, for other machines too (default: 127.0.0.1)")

@@ -58,6 +58,11 @@ def as_lists(cells: pd.Series, *, commas: bool = True) -> pd.Series:
     return cells.map(joined).astype("str")
 
 
+def items_of(cell: str) -> list[str]:
+    """The distinct items of one cell that stands alone, split as `as_lists` would."""
+    return list(dict.fromkeys(filter(None, _on_bars(cell) if "|" in cell else _split(cell))))
+
+
 def in_step(cells: pd.Series) -> pd.Series:
     """Lists whose places matter, as a caption's does: empty and repeated items stay."""
     lists = {cell: _on_bars(cell) for cell in cells.dropna().unique()}

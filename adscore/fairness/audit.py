@@ -8,13 +8,13 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, as_list, band_names, check_columns
 from adscore.errors import InputError
-from adscore.fairness.log import MEASURES, Log, Only, position
 from adscore.fairness.ranks import ROW_METRICS, measure_rows
 from adscore.fairness.rates import COUNT_METRICS, Measured, measure
-from adscore.fairness.sources import open_log
 from adscore.fairness.tally import Grouped, tally
 from adscore.fairness.thresholds import choose_threshold
 from adscore.fairness.verdicts import BAND, verdicts
+from adscore.logs.log import MEASURES, Log, Only, position
+from adscore.logs.sources import open_log
 from adscore.stats.intervals import Z_95
 
 DEFAULT_METRICS = ("selection_rate", "tpr", "fpr", "precision", "accuracy", "average_odds")

@@ -9,9 +9,9 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, as_list
 from adscore.fairness.rates import Rate
-from adscore.fairness.rows import Rows
 from adscore.fairness.shares import with_intervals
-from adscore.fairness.sources import open_log
+from adscore.logs.rows import Rows
+from adscore.logs.sources import open_log
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import FEWEST_PEOPLE
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, as_list
 from adscore.data.study import split_list
-from adscore.fairness.log import Log
 from adscore.fairness.places import placed
 from adscore.fairness.shares import share_of, with_intervals
-from adscore.fairness.sources import open_log
 from adscore.fairness.wording import percent, points, span
+from adscore.logs.log import Log
+from adscore.logs.sources import open_log
 from adscore.stats.intervals import FEWEST_PEOPLE
 from adscore.stats.many_tests import ALPHA, holm
 

@@ -9,7 +9,7 @@ import pandas as pd
 from adscore.data.groups import AGE_BANDS, as_list
 from adscore.fairness.exposure import Exposure, levels
 from adscore.fairness.reach import Reach, Reached
-from adscore.fairness.sources import open_log
+from adscore.logs.sources import open_log
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from adscore.fairness.log import Log
 from adscore.fairness.places import placed
 from adscore.fairness.shares import with_intervals
+from adscore.logs.log import Log
 from adscore.stats.intervals import Estimate, ratio
 
 

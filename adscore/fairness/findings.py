@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER
-from adscore.fairness.rows import ALL
 from adscore.fairness.wording import gap_sentence
+from adscore.logs.rows import ALL
 from adscore.stats.intervals import FEWEST_PEOPLE
 
 _PLACE = ["within", "slice", "metric"]

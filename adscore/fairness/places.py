@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.checks import check_whole
-from adscore.fairness.rows import Rows
+from adscore.logs.rows import Rows
 from adscore.stats.ranking import Ranking, worth
 
 MOST_ADS = 1000

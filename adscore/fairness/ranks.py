@@ -5,7 +5,7 @@ import numpy as np
 from adscore.checks import check_whole
 from adscore.errors import InputError
 from adscore.fairness.rates import Measured, Rate
-from adscore.fairness.rows import Rows
+from adscore.logs.rows import Rows
 from adscore.stats.intervals import Estimate, ratio
 from adscore.stats.ranking import Ranking, worth
 

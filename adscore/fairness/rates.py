@@ -1,38 +1,14 @@
 """The metrics that follow from counts, for each group and against a reference."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from adscore.logs.counts import Counts
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import Estimate, ratio
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Rows at one threshold. Each array is (…, group, person)."""
-
-    clicked: np.ndarray
-    unclicked: np.ndarray
-    clicked_shown: np.ndarray
-    unclicked_shown: np.ndarray
-
-    def __getitem__(self, index: int) -> "Counts":
-        """Select along the first axis."""
-        return Counts(*(counts[index] for counts in vars(self).values()))
-
-    @property
-    def rows(self) -> np.ndarray:
-        """All rows."""
-        return self.clicked + self.unclicked
-
-    @property
-    def shown(self) -> np.ndarray:
-        """Rows at or above the threshold."""
-        return self.clicked_shown + self.unclicked_shown
-
 
 RATES: dict[str, Callable[[Counts], tuple[np.ndarray, np.ndarray]]] = {
     "selection_rate": lambda c: (c.shown, c.rows),
@@ -113,6 +89,12 @@ def spread(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """p(1 − p), with p drawn slightly towards a half so that 0 out of 3 is not a certainty."""
     rate = (hits + 1) / (trials + 2)
     return rate * (1 - rate)
+
+
+def stacked(counts: Counts, metrics: Sequence[str]) -> Rate:
+    """Several of RATES along a new first axis, to be measured at once."""
+    hits, trials = zip(*(RATES[metric](counts) for metric in metrics), strict=True)
+    return Rate(np.stack(hits), np.stack(trials))
 
 
 def measure(counts: Counts, metric: str, reference: int | None) -> Measured:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, UNKNOWN
-from adscore.fairness.log import Log
 from adscore.fairness.places import best_placed
 from adscore.fairness.rates import Rate
 from adscore.fairness.shares import share_of, with_intervals
 from adscore.fairness.verdicts import ABOVE, BELOW, FOUR_FIFTHS, INCONCLUSIVE, TOO_FEW, UNDEFINED
 from adscore.fairness.wording import named_slice, percent, who
+from adscore.logs.log import Log
 from adscore.stats.intervals import FEWEST_PEOPLE, fieller
 
 NOT_LEGAL_ADVICE = "These are measurements, not legal advice."

@@ -12,12 +12,13 @@ from adscore.checks import check_whole
 from adscore.data.groups import AGE_BANDS, JOINER, MAX_GROUPS, as_list, check_columns
 from adscore.errors import InputError
 from adscore.fairness.audit import band_notes, check_metrics
-from adscore.fairness.log import Log
-from adscore.fairness.rates import COUNT_METRICS, RATES, Counts, Rate, measure, spread
-from adscore.fairness.rows import ALL, BUCKETS, MOST_UNITS
-from adscore.fairness.sources import open_log
+from adscore.fairness.rates import COUNT_METRICS, RATES, Rate, measure, spread
 from adscore.fairness.tally import MOST_LINES, Grouped, tally
 from adscore.fairness.thresholds import choose_threshold
+from adscore.logs.counts import Counts
+from adscore.logs.log import Log
+from adscore.logs.rows import ALL, BUCKETS, MOST_UNITS
+from adscore.logs.sources import open_log
 from adscore.progress import Progress, silent
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import FEWEST_PEOPLE, tail

@@ -9,10 +9,10 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS
 from adscore.fairness.audit import DEFAULT_METRICS, audit_table, count_metrics, summary
-from adscore.fairness.log import Log, Only
 from adscore.fairness.rates import measure
 from adscore.fairness.tally import Grouped, tally
 from adscore.fairness.verdicts import BAND
+from adscore.logs.log import Log, Only
 
 
 @dataclass(frozen=True)

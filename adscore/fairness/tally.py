@@ -10,9 +10,9 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, intersect
 from adscore.errors import InputError
-from adscore.fairness.log import ABOUT_ADS, Key, Log, Only, constant, sql_number
-from adscore.fairness.rates import Counts
-from adscore.fairness.rows import BUCKETS, MOST_UNITS, units_of
+from adscore.logs.counts import Counts
+from adscore.logs.log import ABOUT_ADS, Key, Log, Only, constant, sql_number
+from adscore.logs.rows import BUCKETS, MOST_UNITS, units_of
 
 FEW_LINES = 150_000
 """Up to about this many lines, each person's counts are fetched. Otherwise the engine pools them into buckets."""

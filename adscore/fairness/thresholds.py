@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from adscore.errors import InputError
-from adscore.fairness.log import Log, sql_number
+from adscore.logs.log import Log, sql_number
 
 HISTOGRAM_BINS = 4096
 SAMPLE_ROWS = 200_000

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER, THIRDS
-from adscore.fairness.rows import ALL
 from adscore.fairness.verdicts import (
     BAND,
     FOUR_FIFTHS,
@@ -19,6 +18,7 @@ from adscore.fairness.verdicts import (
     WORST_FIRST,
     compared,
 )
+from adscore.logs.rows import ALL
 from adscore.stats.intervals import FEWEST_PEOPLE
 
 METRIC_NAMES = {

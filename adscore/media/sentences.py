@@ -22,11 +22,6 @@ MAX_TOKENS = 256
 REMEMBERED_TEXTS = 2**16  # 100 MB of vectors when full
 
 
-def available() -> bool:
-    """Whether the `text` extra is installed."""
-    return TEXT.installed()
-
-
 def embed(texts: Sequence[str]) -> np.ndarray:
     """One row of 384 float32 values per text: of unit length, or zero for a blank text.
 

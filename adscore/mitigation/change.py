@@ -11,13 +11,15 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS, JOINER, as_list, check_columns
 from adscore.fairness.audit import check_metrics
-from adscore.fairness.log import FrameLog, in_categories
 from adscore.fairness.ranks import auc, pairwise_accuracy
-from adscore.fairness.rates import RATES, Counts, Measured, Rate, measure
-from adscore.fairness.rows import Rows
-from adscore.fairness.sources import open_log
+from adscore.fairness.rates import RATES, Measured, Rate, measure
 from adscore.fairness.thresholds import choose_threshold
 from adscore.fairness.wording import GAP_NAMES, METRIC_NAMES
+from adscore.logs.counts import Counts
+from adscore.logs.frame import FrameLog
+from adscore.logs.log import in_categories
+from adscore.logs.rows import Rows
+from adscore.logs.sources import open_log
 from adscore.mitigation import sentences
 from adscore.mitigation.gaps import Gaps, Narrowing, difference
 from adscore.mitigation.others import Others
@@ -123,13 +125,18 @@ class Outcome:
         First come the `…_gap` rows, each the size of the widest gap to the reference group, then all
         groups' `tpr`, `fpr`, `precision`, `accuracy`, `selection_rate`, `auc` and `clicks`.
         """
+        return self.summary_of([*(f"{metric}_gap" for metric in GAP_METRICS), *OVERALL, "auc", "clicks"])
+
+    def summary_of(self, figures: Sequence[str]) -> pd.DataFrame:
+        """Only some rows of `summary`."""
         rows: list[tuple[Any, ...]] = []
-        for metric in GAP_METRICS:
-            size = self.narrowing(metric)
-            figures = size.before, size.after, size.after - size.before, size.low, size.high
-            rows.append((f"{metric}_gap", _GAP_LABELS[metric], *figures))
-        for metric in (*OVERALL, "auc", "clicks"):
-            rows.append((metric, _LABELS[metric], *(value[0] for value in self.overall(metric).values())))
+        for name in figures:
+            if (metric := name.removesuffix("_gap")) == name:
+                rows.append((name, _LABELS[name], *(value[0] for value in self.overall(name).values())))
+            else:
+                size = self.narrowing(metric)
+                moved = size.before, size.after, size.after - size.before, size.low, size.high
+                rows.append((name, _GAP_LABELS[metric], *moved))
         return pd.DataFrame(rows, columns=["metric", "label", *_CHANGE])
 
     @cached_property
@@ -137,15 +144,19 @@ class Outcome:
         """A row a metric and group: `metric`, `group`, `people`, `reference`, `before`, `after`, `change`,
         `low` and `high`, and those five with the prefix `gap_` for the signed gap to the reference.
         """
+        return self.groups_of(GAP_METRICS)
+
+    def groups_of(self, metrics: Sequence[str]) -> pd.DataFrame:
+        """Only some metrics' rows of `groups`."""
         pair, parts = self.change.pair, []
-        for metric in GAP_METRICS:
+        for metric in metrics:
             before, after = self.measured(metric)
             gaps = self._compared(before.gap, after.gap)
             gaps["low"][pair.reference] = gaps["high"][pair.reference] = gaps["change"][pair.reference]
             parts.append(self._compared(before.value, after.value) | {f"gap_{k}": v for k, v in gaps.items()})
         return pd.DataFrame(
             {
-                "metric": np.repeat(GAP_METRICS, len(pair.groups)),
+                "metric": np.repeat(metrics, len(pair.groups)),
                 "group": pair.groups * len(parts),
                 "people": np.tile(pair.people, len(parts)),
                 "reference": pair.groups[pair.reference],
@@ -202,7 +213,8 @@ class Outcome:
     def gaps(self, metric: str) -> Gaps:
         """The gaps of the groups that can be judged."""
         before, after = self.measured(metric)
-        return self.change.pair.judged(before.gap, after.gap, self.change.paired)
+        groups = self.change.pair.judgeable(before.gap.value, after.gap.value)
+        return Gaps(groups, before.gap[groups], after.gap[groups], self.change.paired)
 
     def narrowing(self, metric: str) -> Narrowing:
         """The change in the size of a metric's widest gap."""

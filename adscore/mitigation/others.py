@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from adscore.errors import InputError
-from adscore.fairness.log import Log, Only
-from adscore.fairness.rates import Counts
-from adscore.fairness.rows import Rows
+from adscore.logs.counts import Counts
+from adscore.logs.log import Log, Only
+from adscore.logs.rows import Rows
 from adscore.mitigation.pair import PURPOSE, Pair
 
 MOST_GROUPS = 12

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from adscore.fairness.log import Log, position
-from adscore.fairness.rates import Counts
-from adscore.fairness.rows import Rows
-from adscore.mitigation.gaps import Gaps
-from adscore.stats.intervals import FEWEST_PEOPLE, Estimate
+from adscore.logs.counts import Counts
+from adscore.logs.log import Log, position
+from adscore.logs.rows import Rows
+from adscore.stats.intervals import FEWEST_PEOPLE
 
 PURPOSE = "Comparing two tables"
 
@@ -30,12 +29,11 @@ class Pair:
         """Each table's counts by (group, person), given how much of each of its rows is shown."""
         return [rows.counts(share)[0] for rows, share in zip(self.rows, shown, strict=True)]
 
-    def judged(self, before: Estimate, after: Estimate, paired: bool) -> Gaps:
-        """The gaps that are defined in both tables, with enough people on each side."""
+    def judgeable(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The groups whose gap is defined in both tables, with enough people on each side."""
         enough = np.minimum(self.people, self.people[self.reference]) >= FEWEST_PEOPLE
         enough[self.reference] = False
-        groups = np.flatnonzero(enough & np.isfinite(before.value + after.value))
-        return Gaps(groups, before[groups], after[groups], paired)
+        return np.flatnonzero(enough & np.isfinite(before + after))
 
 
 def same_rows(logs: Sequence[Log]) -> bool:

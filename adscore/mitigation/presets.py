@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adscore.data.study import Study
-from adscore.fairness.sources import open_log
+from adscore.logs.sources import open_log
 
 _CASES = (("age", r"\bsports?\b"), ("gender", r"\belectronics?\b"))
 

@@ -10,8 +10,8 @@ from adscore.data.groups import AGE_BANDS, JOINER, as_list, check_columns, group
 from adscore.data.study import Study
 from adscore.errors import InputError
 from adscore.fairness.ranks import auc
-from adscore.fairness.rows import Rows
 from adscore.features.block import Block
+from adscore.logs.rows import Rows
 from adscore.mitigation.blinding import group_directions, projected, without
 from adscore.mitigation.record import MOST_NAMED
 from adscore.models.crossval import make_folds

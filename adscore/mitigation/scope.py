@@ -9,7 +9,8 @@ import pandas as pd
 
 from adscore.data.groups import JOINER, check_columns, intersect
 from adscore.errors import InputError
-from adscore.fairness.log import ABOUT_ROWS, FrameLog
+from adscore.logs.frame import FrameLog
+from adscore.logs.log import ABOUT_ROWS
 from adscore.mitigation.record import Record
 from adscore.stats.intervals import FEWEST_PEOPLE
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adscore.fairness.rates import Counts, Measured, measure
+from adscore.fairness.rates import Measured, stacked
 from adscore.fairness.wording import METRIC_NAMES, percent, points, span, who
+from adscore.logs.counts import Counts
 from adscore.mitigation.catalogue import METHODS
 from adscore.mitigation.gaps import NOTICEABLE, Gaps, Narrowing, difference
 from adscore.mitigation.pair import Pair
@@ -126,12 +127,12 @@ class _Move(NamedTuple):
 
 
 def _moves(pair: Pair, counts: Sequence[Counts], paired: bool) -> Iterator[_Move]:
-    for metric in ("tpr", "fpr"):
-        before, after = (measure(side, metric, pair.reference).gap for side in counts)
-        gaps = pair.judged(before, after, paired)
-        p = difference(gaps.after, gaps.before, paired).p_value()
-        for values in zip(gaps.groups, gaps.before.value, gaps.after.value, p, strict=True):
-            yield _Move(pair, metric, *values)
+    metrics = "tpr", "fpr"
+    before, after = (stacked(side, metrics).against(pair.reference).gap for side in counts)
+    p = difference(after, before, paired).p_value()
+    for row, metric in enumerate(metrics):
+        for group in pair.judgeable(before.value[row], after.value[row]):
+            yield _Move(pair, metric, group, before.value[row, group], after.value[row, group], p[row, group])
 
 
 def attribute_needed(methods: Sequence[str], attribute: str) -> str:

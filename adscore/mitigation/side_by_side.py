@@ -9,9 +9,10 @@ import pandas as pd
 
 from adscore.data.groups import AGE_BANDS
 from adscore.errors import InputError
-from adscore.fairness.log import FrameLog, Log
-from adscore.fairness.sources import open_log
 from adscore.fairness.thresholds import choose_threshold
+from adscore.logs.frame import FrameLog
+from adscore.logs.log import Log
+from adscore.logs.sources import open_log
 from adscore.mitigation.change import Change
 from adscore.mitigation.sentences import PAIRED, UNPAIRED
 from adscore.mitigation.thresholds import shifted

@@ -8,9 +8,9 @@ import numpy as np
 from adscore.checks import check_whole
 from adscore.data.groups import AGE_BANDS, as_list
 from adscore.errors import InputError
-from adscore.fairness.log import FrameLog
-from adscore.fairness.sources import open_log
 from adscore.fairness.thresholds import choose_threshold
+from adscore.logs.frame import FrameLog
+from adscore.logs.sources import open_log
 from adscore.mitigation.options import GOAL, Options
 from adscore.mitigation.record import Mitigated, Record
 from adscore.mitigation.scope import CLICKED, UNCLICKED, Scope, count_heads, target_rows, trust

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adscore.data.lists import as_lists
+from adscore.data.lists import items_of
 from adscore.data.study import CAPTIONS, LIST_SEPARATOR, PICTURE_LABELS, Study, split_list
 from adscore.errors import InputError
 
@@ -75,8 +75,10 @@ class Personas:
             return text
         known, items = self._spellings[name], [text]
         if name in self._lists and text.casefold() not in known:
-            items = split_list(as_lists(pd.Series([text]))[0])
+            items = items_of(text)
         notes += [
             f"Nobody in the study has {name} '{item}'." for item in items if item.casefold() not in known
         ]
-        return LIST_SEPARATOR.join(known[item.casefold()] for item in items if item.casefold() in known)
+        return LIST_SEPARATOR.join(
+            dict.fromkeys(known[key] for key in map(str.casefold, items) if key in known)
+        )

@@ -1,7 +1,7 @@
 """The best ads for a person, with the reasons."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from adscore.checks import check_whole
 from adscore.data.load import load_people
-from adscore.data.study import Study
+from adscore.data.study import TRAITS, Study
 from adscore.errors import InputError
 from adscore.features.block import STRANGER, Block
 from adscore.features.encode import parse
@@ -26,10 +26,20 @@ People: TypeAlias = str | Mapping[str, Any] | pd.DataFrame
 
 COMPARISON_ADS = 60
 """A reason lifts an ad above this many others, spread evenly through the study's ads."""
+BATCH_PAIRS = 500_000
+"""About this many pairs of a person and an ad are scored at once."""
 MAX_REASONS = 3
 MIN_LIFT = 0.05
 """The least rise in log-odds that counts as a reason."""
 NO_REASON = "Nothing sets this ad apart from the others"
+
+
+class _Described(NamedTuple):
+    name: str
+    id: int
+    """In the study, or STRANGER."""
+    cells: dict[str, Any]
+    notes: list[str]
 
 
 class Recommender:
@@ -56,6 +66,8 @@ class Recommender:
         self._known_stars = Stars(train, self._model.probability(train)) if rated else None
         self._ads, self._typical = data.ads, train.people.values.mean(axis=0)
         self._sources = np.array([column.source for column in data.people.columns], object)
+        self._attributes = study.attributes
+        self._facts = list(dict.fromkeys(self._sources))
         self._ids = pd.Index(study.people["person"])
         self._ad_table = study.ads.filter(["ad", "category", "format"]).reset_index(drop=True)
 
@@ -74,16 +86,16 @@ class Recommender:
         check_whole("k", k, 1)
         changes, change_notes = self._personas.read(traits or {})
         described = self._describe(people)
-        rankings: list[pd.DataFrame] = []
-        for name, id_, cells, notes in described:
-            progress(len(rankings) / len(described), "Ranking ads")
-            ranking = self._rank_one(cells | changes, id_, k)
-            ranking.insert(0, "person", name)
-            rankings.append(ranking.assign(note=" ".join(notes + change_notes)))
+        described = [
+            one._replace(cells=one.cells | changes, notes=one.notes + change_notes) for one in described
+        ]
+        rankings, step = [], max(BATCH_PAIRS // (len(self._ads) + len(self._facts) * (k + COMPARISON_ADS)), 1)
+        for start in range(0, len(described), step):
+            progress(start / len(described), "Ranking ads")
+            rankings.append(self._rank(described[start : start + step], k))
         return pd.concat(rankings, ignore_index=True)
 
-    def _describe(self, people: People) -> list[tuple[str, int, dict[str, Any], list[str]]]:
-        """Each person's name, id in the study, usable cells and notes."""
+    def _describe(self, people: People) -> list[_Described]:
         if isinstance(people, str):
             if people not in self._ids:
                 raise InputError(
@@ -91,59 +103,78 @@ class Recommender:
                     "or describe someone new by their attributes."
                 )
             at = self._ids.get_loc(people)
-            return [(people, at, self._study.people.iloc[at].dropna().to_dict(), [])]
+            return [_Described(people, at, self._study.people.iloc[at].dropna().to_dict(), [])]
         if isinstance(people, Mapping):
-            return [(str(people.get("person", "persona")), STRANGER, *self._personas.read(people))]
+            return [_Described(str(people.get("person", "persona")), STRANGER, *self._personas.read(people))]
         if not isinstance(people, pd.DataFrame):
             raise InputError("Give a person's id, a dict that describes someone, or a table with a row each.")
         rows = load_people(people, self._study)[["person", *self._personas.columns]].to_dict("records")
-        return [(row["person"], STRANGER, *self._personas.read(row)) for row in rows]
+        return [_Described(row["person"], STRANGER, *self._personas.read(row)) for row in rows]
 
-    def _rank_one(self, cells: dict[str, Any], id_: int, k: int) -> pd.DataFrame:
-        sources = list(self._encoder.parts)
-        table = {source.name: pd.Series([cells.get(source.name, np.nan)]) for source in sources}
-        person = self._encoder(parse(table, sources, self._embedding), np.array([id_]))
-        if id_ == STRANGER:
-            unsaid = ~np.isin(self._sources, list(cells))
-            person.values[0, unsaid] = self._typical[unsaid]
-        probability = self._score(person, np.arange(len(self._ads)))[0]
-        top = np.argsort(-probability, kind="stable")[:k]
-        ranking = self._ad_table.iloc[top].assign(probability=probability[top])
-        ranking.insert(0, "rank", np.arange(1, len(top) + 1))
+    def _rank(self, described: Sequence[_Described], k: int) -> pd.DataFrame:
+        people = self._encoded(described)
+        probability = self._score(people, np.tile(np.arange(len(self._ads)), (len(people), 1)))
+        top = np.argsort(-probability, axis=1, kind="stable")[:, :k]
+        person, place = np.indices(top.shape).reshape(2, -1)
+        chance = probability[person, top.ravel()]
+        ranking = self._ad_table.iloc[top.ravel()].assign(probability=chance)
+        ranking.insert(0, "rank", place + 1)
+        ranking.insert(0, "person", [described[at].name for at in person])
         if self._known_stars:
-            ranking["stars"] = (self._model.stars if id_ == STRANGER else self._known_stars)(probability[top])
-        return ranking.assign(reasons=self._reasons(person, cells, top))
+            is_new = people.ids[person] == STRANGER
+            ranking["stars"] = np.where(is_new, self._model.stars(chance), self._known_stars(chance))
+        notes = [" ".join(described[at].notes) for at in person]
+        return ranking.assign(reasons=self._reasons(people, described, top), note=notes)
+
+    def _encoded(self, described: Sequence[_Described]) -> Block:
+        """People's features. What is not said of a stranger is taken to be typical."""
+        sources = list(self._encoder.parts)
+        table = {s.name: pd.Series([one.cells.get(s.name, np.nan) for one in described]) for s in sources}
+        people = self._encoder(
+            parse(table, sources, self._embedding), np.array([one.id for one in described])
+        )
+        for values, one in zip(people.values, described, strict=True):
+            if one.id == STRANGER:
+                unsaid = [source not in one.cells for source in self._sources]
+                values[unsaid] = self._typical[unsaid]
+        return people
 
     def _score(self, people: Block, ads: np.ndarray) -> np.ndarray:
-        """The probability for each of `people` (rows) and `ads` (columns)."""
-        person, ad = np.divmod(np.arange(len(people) * len(ads)), len(ads))
-        blank = np.full(len(person), np.nan)
-        pairs = Data(people, self._ads.take(ads), person, ad, blank, blank, blank, "people")
-        return self._model.probability(pairs).reshape(len(people), len(ads))
+        """The probability for each of `people` and each ad in their row of `ads`."""
+        person, blank = np.arange(len(people)).repeat(ads.shape[1]), np.full(ads.size, np.nan)
+        pairs = Data(people, self._ads, person, ads.ravel(), blank, blank, blank, "people")
+        return self._model.probability(pairs).reshape(ads.shape)
 
-    def _reasons(self, person: Block, cells: dict[str, Any], top: np.ndarray) -> list[str]:
+    def _reasons(self, people: Block, described: Sequence[_Described], top: np.ndarray) -> list[str]:
         """What lifts each top ad above others: each fact in turn is made typical, and the loss measured."""
-        facts = [source for source in dict.fromkeys(self._sources) if source in cells]
-        own, id_ = person.values[0], person.ids[0]
-        without = [np.where(self._sources == source, self._typical, own) for source in facts]
-        ids = np.array([id_] * (1 + len(facts)) + [STRANGER] * 2)
-        variants = Block(np.array([own, *without, own, self._typical]), person.columns, ids)
-        others = evenly_spaced(len(self._ads), COMPARISON_ADS)
-        chance = self._score(variants, np.concatenate([top, others]))
+        # Each person as they are, without each fact, as a stranger, and as a typical stranger.
+        never, always = np.zeros(len(self._sources), bool), np.ones(len(self._sources), bool)
+        hidden = np.array([never, *(self._sources == fact for fact in self._facts), never, always])
+        values = np.where(hidden, self._typical, people.values[:, None])
+        ids = np.where(np.arange(len(hidden)) <= len(self._facts), people.ids[:, None], STRANGER)
+        variants = Block(values.reshape(ids.size, -1), people.columns, ids.ravel())
+
+        others, k = evenly_spaced(len(self._ads), COMPARISON_ADS), top.shape[1]
+        ads = np.hstack([top, np.tile(others, (len(top), 1))])
+        chance = self._score(variants, ads.repeat(len(hidden), axis=0)).reshape(*ids.shape, -1)
         logit = np.log(chance / (1 - chance))
-        edge = logit[:, : len(top)] - logit[:, len(top) :].mean(axis=1, keepdims=True)
-        lifts = np.vstack([edge[0] - edge[1:-1], edge[-1]])
-        points = 100 * (chance[0, : len(top)] - sigmoid(logit[0, : len(top)] - lifts))
-        points[lifts < MIN_LIFT] = 0
-        labels = [self._label(fact, cells[fact], own) for fact in facts]
-        labels += ["their own past responses", "popular with most people"]
-        return [_sentence(labels, of_ad) for of_ad in points.T]
+        edge = logit[..., :k] - logit[..., k:].mean(axis=-1, keepdims=True)
+        lifts = np.hstack([edge[:, :1] - edge[:, 1:-1], edge[:, -1:]])
+        points = 100 * (chance[:, :1, :k] - sigmoid(logit[:, :1, :k] - lifts)) * (lifts >= MIN_LIFT)
+
+        sentences = []
+        for one, own, found in zip(described, people.values, points, strict=True):
+            said = [at for at, fact in enumerate(self._facts) if fact in one.cells]
+            labels = [self._label(self._facts[at], one.cells[self._facts[at]], own) for at in said]
+            labels += ["their own past responses", "popular with most people"]
+            sentences += [_sentence(labels, of_ad) for of_ad in found[[*said, -2, -1]].T]
+        return sentences
 
     def _label(self, source: str, cell: Any, values: np.ndarray) -> str:
         name = source.replace("_", " ")
-        if source in self._study.traits:
+        if source in TRAITS:
             return f"{'high' if values[self._sources == source].sum() > 0 else 'low'} {name}"
-        if source in self._study.attributes:
+        if source in self._attributes:
             return f"{name} {cell:g}" if isinstance(cell, float) else f"{name} {cell}"
         return f"their {name}" + (" preferences" if source in self._study.preferences else "")
 

@@ -10,7 +10,7 @@ from adscore import metrics
 from adscore.data.study import Study
 from adscore.fairness import ranks
 from adscore.fairness.calibration import calibration_table
-from adscore.fairness.rows import Rows
+from adscore.logs.rows import Rows
 from adscore.models.crossval import out_of_fold
 from adscore.progress import Progress
 from adscore.stats.arrays import defined_mean, evenly_spaced

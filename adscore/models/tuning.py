@@ -39,6 +39,7 @@ class Tuning:
     scores: pd.DataFrame
     """On the test people: `choice` (`default`, `tuned`), and `auc` and `auc_within` with intervals."""
     test_people: tuple[str, ...]
+    """Those who took no part in the search, and so can still judge the tuned model fairly."""
     headline: str
 
 

@@ -30,12 +30,12 @@ from adscore.errors import InputError
 from adscore.explore.dataset import summary
 from adscore.fairness.audit import audit
 from adscore.fairness.findings import coverage
-from adscore.fairness.log import in_categories
 from adscore.fairness.power import power_sentence, what_it_would_take
 from adscore.fairness.rates import ERROR_GAPS
 from adscore.fairness.reach import NOT_LEGAL_ADVICE, Reach, usual_k
 from adscore.fairness.verdicts import INCONCLUSIVE
 from adscore.fairness.wording import SERVED_ONLY, audit_answer, worst_gap
+from adscore.logs.log import in_categories
 from adscore.stats.intervals import FEWEST_PEOPLE
 from adscore.workspace.analysis import Analysis, Settings
 from adscore.workspace.answers import QUESTIONS, Answer, on_cost, on_fairness, on_personality

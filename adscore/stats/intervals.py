@@ -118,7 +118,9 @@ def ratio(hits: np.ndarray, trials: np.ndarray, totals: tuple[Any, Any] | None =
     member = trials > 0
     members = np.maximum(member.sum(-1, keepdims=True), 1)
     left = np.asarray(all_trials)[..., None] - trials
-    shift = (hits - np.nan_to_num(value)[..., None] * trials) / np.where(left > 0, left, np.inf)
+    shift = (hits - np.where(np.isnan(value), 0, value)[..., None] * trials) / np.where(
+        left > 0, left, np.inf
+    )
     influence = (shift - shift.sum(-1, keepdims=True) / members) * (member * np.sqrt((members - 1) / members))
     df = np.fmax(divide(trials.sum(-1) ** 2, sum_squares(trials)) - 1, LEAST_DF)
     return Estimate(value, influence, df, np.zeros_like(value))

@@ -12,11 +12,11 @@ import pandas as pd
 from adscore.data.groups import AGE_BANDS
 from adscore.data.study import Study
 from adscore.errors import InputError
-from adscore.fairness.log import Log
 from adscore.fairness.scan import scan
-from adscore.fairness.sources import open_log
 from adscore.fairness.thresholds import Threshold, choose_threshold, slider_stops
 from adscore.fairness.verdicts import BAND
+from adscore.logs.log import Log
+from adscore.logs.sources import open_log
 from adscore.progress import Progress, silent
 from adscore.workspace.source import Source
 

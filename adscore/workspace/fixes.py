@@ -6,8 +6,8 @@ from typing import cast
 
 from adscore.data.groups import JOINER, check_columns, usual_attribute
 from adscore.fairness.findings import findings, surest_fixable
-from adscore.fairness.log import FrameLog
 from adscore.fairness.wording import named_slice
+from adscore.logs.frame import FrameLog
 from adscore.mitigation.catalogue import offered, options_of
 from adscore.mitigation.change import Change
 from adscore.mitigation.options import Options

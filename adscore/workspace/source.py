@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adscore.data.demo import demo_study
 from adscore.data.load import load_study
 from adscore.data.peek import Preview, kind_of, preview
 from adscore.data.study import Study
 from adscore.data.tables import Upload
+from adscore.demo.study import demo_study
 from adscore.errors import InputError
-from adscore.fairness.log import Log
-from adscore.fairness.sources import is_streamed, open_log
+from adscore.logs.log import Log
+from adscore.logs.sources import is_streamed, open_log
 from adscore.workspace.library import DEMO, files_of, free_name
 from adscore.workspace.memo import Memo
 

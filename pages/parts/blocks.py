@@ -1,7 +1,7 @@
 """What pages are built from. Every block shows its text as text."""
 
 import html
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -96,11 +96,13 @@ def table(
     download(frame, name)
 
 
-def download(frame: pd.DataFrame, name: str, label: str = "Download CSV") -> None:
-    """A button that saves a table."""
+def download(
+    frame: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download CSV"
+) -> None:
+    """A button that saves a table, which a function may make only once it is asked for."""
     st.download_button(
         label,
-        lambda: to_csv(frame).encode("utf-8-sig"),
+        lambda: to_csv(frame() if callable(frame) else frame).encode("utf-8-sig"),
         f"{name}.csv",
         "text/csv",
         key=f"download-{name}",

@@ -8,7 +8,7 @@ import streamlit as st
 
 from adscore import ui
 from adscore.data.groups import check_columns, usual_attribute
-from adscore.fairness.log import ABOUT_ADS
+from adscore.logs.log import ABOUT_ADS
 from adscore.workspace.analysis import Analysis
 
 

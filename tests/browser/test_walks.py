@@ -31,6 +31,10 @@ def test_a_presenter_with_five_minutes(arrive, address):
     assert visitor.slide("Strength", "ArrowLeft", 10).answer != full
     assert "Sports" in visitor.press("Sports & Outdoors by age").page.url
 
+    before = visitor.go("Delivery").answer
+    assert visitor.slide("Ads shown to each person", "End").answer != before
+    assert [view.charts for view in visitor.views()] == [1, 1, 1, 1, 0, 2]
+
     visitor.go("Personality").press("What if")
     ads = visitor.page.locator(".js-plotly-plot").inner_html()
     assert (
@@ -55,6 +59,10 @@ def test_a_researcher_repeats_the_paper(arrive, address, tmp_path):
     visitor.go("Model comparison").press("Feature selection (Inf-FS)").press("Supervised")
     expected = adscore.compare(loaded, supervised=True)
     assert expected.headline.split(". ")[1] in visitor.answer
+    assert "a share of 0.75" in visitor.slide("Share of features kept", "ArrowLeft", 5).text
+    expected = adscore.compare(loaded, share=0.5, supervised=True)
+    assert f"keeps about {expected.ranking['kept'].sum():.0f} of" in visitor.text
+    assert expected.headline.split(". ")[1] in visitor.press("Run the experiment with these").answer
     with visitor.page.expect_download() as saved:
         visitor.page.locator(".st-key-download-comparison").get_by_role("button").first.click()
     assert pd.read_csv(saved.value.path())["gain"].tolist() == pytest.approx(expected.table["gain"].tolist())

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from adscore import InputError, demo_study
-from adscore.data.demo import PLANTED_TRAITS
+from adscore.demo.study import PLANTED_TRAITS
 from adscore.explore.correlations import trait_correlations, trait_scatter
 
 

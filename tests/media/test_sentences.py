@@ -11,7 +11,7 @@ from adscore.media import sentences
 from adscore.media.annotate import available as has_vision
 from adscore.media.sentences import embed
 
-needs_text = pytest.mark.skipif(not sentences.available(), reason="the text extra is not installed")
+needs_text = pytest.mark.skipif(not sentences.TEXT.installed(), reason="the text extra is not installed")
 
 
 def test_a_missing_extra_names_the_install():

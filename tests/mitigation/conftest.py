@@ -1,7 +1,7 @@
 import pytest
 
 import adscore
-from adscore.data.demo import GENDER_EFFECT
+from adscore.demo.study import GENDER_EFFECT
 
 
 @pytest.fixture(scope="package")

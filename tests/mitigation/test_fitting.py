@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import adscore
-from adscore.data.demo import UNFAIR_CATEGORY
+from adscore.demo.study import UNFAIR_CATEGORY
 from adscore.mitigation.catalogue import METHODS
 from adscore.mitigation.change import Change
 from adscore.mitigation.tradeoff import trade_off

@@ -161,3 +161,22 @@ def test_a_method_replaces_one_that_it_does_not_combine_with(visit):
     pills = next(group for group in app.get("button_group") if group.label == "Methods")
     checked(pills.set_value(["thresholds", "equalized_odds"]).run())
     assert app.session_state["widget-methods"] == ["equalized_odds"]
+
+
+def test_a_column_mapping_stays_with_its_table(visit):
+    app = visit("mitigation", data="odd.csv", mitigation="Several tables")
+    checked(app.selectbox("role-top-score").select("model A").run())
+    checked(app.selectbox("widget-data").select("log.csv").run())
+    assert "columns" not in app.query_params
+    checked(app.multiselect("widget-against").set_value(["odd.csv"]).run())
+    assert "odd.csv: The TPR gap stays at" in answers(app)
+    checked(app.selectbox("widget-data").select("odd.csv").run())
+    assert not app.error and "columns" in app.query_params
+
+
+def test_settings_hold_while_their_panel_is_closed(visit):
+    for panel in ({}, {"settings": "True"}):
+        app = visit("fairness", data="small", model="popularity", by="age", age_bands="30", **panel)
+        assert "popularity model" in " ".join(caption.value for caption in app.main.caption)
+        assert "age > 30" in answers(app)
+        assert bool(app.sidebar.number_input) == bool(panel)

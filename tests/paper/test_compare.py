@@ -6,7 +6,7 @@ import pytest
 
 import adscore
 from adscore import InputError, compare, demo_study
-from adscore.data.demo import PLANTED_TRAITS
+from adscore.demo.study import PLANTED_TRAITS
 from benchmarks.paper import TOLERANCE, largest_difference, plain_loop
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adscore
-from adscore.fairness.files import FileLog
+from adscore.logs.files import FileLog
 
 EXACT = ["group", "slice", "metric", "people", "rows", "value", "reference", "gap", "threshold"]
 
@@ -120,7 +120,7 @@ def test_a_malformed_row_is_an_error_that_names_it(tmp_path, line, message):
 
 
 def test_ranks_are_refused_by_name_past_their_limit(tmp_path, make_log, monkeypatch):
-    monkeypatch.setattr("adscore.fairness.files.MOST_RANKED", 100)
+    monkeypatch.setattr("adscore.logs.files.MOST_RANKED", 100)
     with pytest.raises(adscore.InputError, match="pairwise_accuracy"):
         adscore.audit(in_parts(tmp_path, make_log(), "parquet"), metrics=["tpr", "pairwise_accuracy"])
 
@@ -138,7 +138,7 @@ def test_more_people_than_the_first_rows_suggest_are_still_counted(tmp_path, mak
     log = make_log(2500, 12)
     log.to_parquet(tmp_path / "log.parquet")
     expected = adscore.audit(log)[EXACT]
-    monkeypatch.setattr("adscore.fairness.streamed.FIRST_ROWS", 2)
+    monkeypatch.setattr("adscore.logs.streamed.FIRST_ROWS", 2)
     monkeypatch.setattr("adscore.fairness.tally.MOST_LINES", 1000)
     pd.testing.assert_frame_equal(adscore.audit(tmp_path)[EXACT], expected)
 
@@ -173,7 +173,7 @@ def test_spark_counts_equal_duckdbs(tmp_path, messy, make_log):
 @pytest.mark.parametrize("late", ["", "N/A", None, " p3", "P3", "aB3"])
 @pytest.mark.parametrize("people", [30, 4500])
 def test_ids_are_tidied_however_late_they_turn_untidy(tmp_path, make_log, monkeypatch, people, late, options):
-    monkeypatch.setattr("adscore.fairness.streamed.FIRST_ROWS", 10)
+    monkeypatch.setattr("adscore.logs.streamed.FIRST_ROWS", 10)
     monkeypatch.setattr("adscore.fairness.tally.FEW_LINES", 100)
     log = make_log(people, 3)
     log.loc[log.index[-6:], ["person", "gender", "region"]] = (

@@ -13,9 +13,9 @@ from adscore.data.columns import STABILITY, renamed, resolve
 from adscore.data.groups import cut_points, name_groups
 from adscore.data.scales import add_traits, answers, derivable, read_ratings
 from adscore.errors import InputError
-from adscore.fairness import ids
-from adscore.fairness.cells import Cells, Lookup, joins
-from adscore.fairness.log import ABOUT_ADS, MEASURES, Key, Log, sql_number
+from adscore.logs import ids
+from adscore.logs.cells import Cells, Lookup, joins
+from adscore.logs.log import ABOUT_ADS, MEASURES, Key, Log, sql_number
 from adscore.words import count
 
 FIRST_ROWS = 120_000

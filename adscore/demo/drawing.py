@@ -5,7 +5,7 @@ import colorsys
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from adscore.data.demo_words import PRODUCTS
+from adscore.demo.words import PRODUCTS
 
 SIZE = (480, 320)
 ZOOM = 2

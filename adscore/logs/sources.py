@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from adscore.data.predictions import load_predictions
-from adscore.fairness.log import FrameLog, Log
+from adscore.logs.frame import FrameLog
+from adscore.logs.log import Log
 
 LARGE_TEXT = 50 * 2**20
 """Bytes past which a CSV file is streamed, and so read strictly."""
@@ -31,11 +32,11 @@ def open_log(
     if isinstance(source, Log):
         return source
     if type(source).__module__.startswith("pyspark.sql"):
-        from adscore.fairness.spark import SparkLog
+        from adscore.logs.spark import SparkLog
 
         return SparkLog(source, columns, click_from)
     if isinstance(source, str | PathLike) and is_streamed(Path(source)):
-        from adscore.fairness.files import FileLog
+        from adscore.logs.files import FileLog
 
         return FileLog(Path(source), columns, delimiter, click_from)
     return FrameLog(load_predictions(source, columns, keep=keep, click_from=click_from))

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from adscore.data.demo_drawing import SIZE, Canvas
+from adscore.demo.drawing import SIZE, Canvas
 
 WIDTH, HEIGHT = SIZE
 

@@ -36,15 +36,15 @@ class DemoImages(Mapping[str, bytes]):
         return {name: row for row, name in enumerate(self._ads["image"])} | dict.fromkeys(pictures)
 
     def __getitem__(self, name: str) -> bytes:
-        from adscore.data import demo_drawing, demo_scenes  # Pillow is not needed until now
+        from adscore.demo import drawing, scenes  # Pillow is not needed until now
 
         row = self._rows[name]
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         if row is None:
-            image = demo_scenes.draw_scene(name.removeprefix("pictures/").partition("-")[0], rng)
+            image = scenes.draw_scene(name.removeprefix("pictures/").partition("-")[0], rng)
         else:
             ad = self._ads.iloc[row]
-            image = demo_drawing.draw_card(ad["category"], ad["format"], ad["text"], rng)
+            image = drawing.draw_card(ad["category"], ad["format"], ad["text"], rng)
         file = io.BytesIO()
         image.save(file, "PNG", compress_level=3)
         return file.getvalue()

@@ -15,8 +15,8 @@ import pyarrow as pa
 from adscore.data.columns import key
 from adscore.data.values import MISSING
 from adscore.errors import InputError
-from adscore.fairness.log import MEASURES, Key
-from adscore.fairness.streamed import StreamedLog
+from adscore.logs.log import MEASURES, Key
+from adscore.logs.streamed import StreamedLog
 from adscore.words import listed
 
 MEMORY = "1GB"

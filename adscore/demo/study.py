@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from adscore.checks import check_whole
-from adscore.data.demo_cards import DemoImages, ad_image
-from adscore.data.demo_people import draw_people
-from adscore.data.demo_words import CATEGORIES, PITCHES, PREFERENCES, PRODUCTS
 from adscore.data.study import FORMATS, LIST_SEPARATOR, TRAITS, Study
+from adscore.demo.cards import DemoImages, ad_image
+from adscore.demo.people import draw_people
+from adscore.demo.words import CATEGORIES, PITCHES, PREFERENCES, PRODUCTS
 from adscore.errors import InputError
 
 STAR_SHARES = (0.55, 0.18, 0.13, 0.08, 0.05)

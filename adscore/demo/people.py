@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from adscore.data.demo_cards import picture_image
-from adscore.data.demo_words import CATEGORIES, COUNTRIES, DISLIKED, JOBS, LIKED, PREFERENCES
 from adscore.data.scales import BFI_KEY, add_traits
 from adscore.data.study import BFI_ITEMS, CAPTIONS, LIST_SEPARATOR, PICTURES, TRAITS
+from adscore.demo.cards import picture_image
+from adscore.demo.words import CATEGORIES, COUNTRIES, DISLIKED, JOBS, LIKED, PREFERENCES
 
 GENDER_SHARES = (77, 43)
 INCOME_SHARES = (23, 48, 21, 8)

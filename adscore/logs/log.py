@@ -1,18 +1,18 @@
-"""A predictions table that answers SQL, wherever its rows are."""
+"""What every log offers, wherever its rows are."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adscore.data.columns import find
-from adscore.data.groups import AGE_BANDS, JOINER, age_limits, as_list, cuts_of, intersect, name_groups
+from adscore.data.groups import AGE_BANDS, JOINER, age_limits, as_list, intersect
 from adscore.errors import InputError
-from adscore.fairness.rows import ALL, Rows
+from adscore.logs.rows import ALL, Rows
 from adscore.words import listed
 
 MEASURES = ("person", "clicked", "score", "raw_score", "weight")
@@ -148,47 +148,6 @@ class Log(ABC):
         )
 
 
-class FrameLog(Log):
-    """A log in memory, from a table that `load_predictions` has cleaned."""
-
-    def __init__(self, table: pd.DataFrame) -> None:
-        self.table = table
-        self.name = table.attrs.get("name", "the predictions")
-        self.notes = tuple(table.attrs.get("notes", ()))
-        self.click_from = table.attrs.get("click_from")
-        self.shifted = "raw_score" in table
-        self.columns = [column for column in table if column not in MEASURES]
-        score = table["score"].to_numpy(float)
-        person = table["person"].astype("category").cat
-        self.people = len(person.categories)
-        self._measures = {
-            "person": person.codes.to_numpy(np.int64),
-            "clicked": table["clicked"].to_numpy(np.int8),
-            "score": score,
-            "raw_score": table["raw_score"].to_numpy(float) if "raw_score" in table else score,
-            "weight": table["weight"].to_numpy(float) if "weight" in table else np.ones(len(table)),
-        }
-
-    def rescored(self, table: pd.DataFrame) -> "FrameLog":
-        """The log of a table with the same rows and other scores, which shares this one's groups."""
-        log = FrameLog(table.assign(person=self.table["person"].array))
-        log._keys = self._keys
-        return log
-
-    def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
-        with _memory_database().cursor() as database:
-            database.register("log", pd.DataFrame(self._collect(keys, ""), copy=False))
-            return database.sql(select).fetchnumpy()
-
-    def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key:
-        cuts = cuts_of(self.table, column, age_bands)
-        groups = name_groups(column, self.table[column], cuts)
-        return Key(column, list(groups.categories), cuts, groups.codes)
-
-    def _collect(self, keys: Sequence[Key], purpose: str) -> Mapping[str, np.ndarray]:
-        return self._measures | {f"k{index}": key.coding for index, key in enumerate(keys)}
-
-
 def in_categories(categories: Sequence[str]) -> Only:
     """The filter that keeps some categories, or with none named, every row."""
     return {"category": categories} if categories else {}
@@ -215,11 +174,3 @@ def constant(length: int) -> pd.Categorical:
 def sql_number(number: float) -> str:
     """A number as SQL that every engine reads back as exactly the same double."""
     return f"({float(number):.17e})"
-
-
-@cache
-def _memory_database() -> Any:
-    """An empty database. Each query takes a cursor of its own, whose tables no other can see."""
-    import duckdb
-
-    return duckdb.connect(config={"enable_external_access": False})

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyspark.sql.functions import monotonically_increasing_id
 
 from adscore.errors import InputError
-from adscore.fairness.log import Key
-from adscore.fairness.streamed import StreamedLog
+from adscore.logs.log import Key
+from adscore.logs.streamed import StreamedLog
 
 
 class SparkLog(StreamedLog):

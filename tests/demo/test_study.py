@@ -7,9 +7,9 @@ from PIL import Image
 
 import adscore
 from adscore import InputError, demo_study
-from adscore.data.demo import UNFAIR_CATEGORY
 from adscore.data.study import CAPTIONS, PICTURES, split_list
 from adscore.data.write import write_study
+from adscore.demo.study import UNFAIR_CATEGORY
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.errors import InputError
-from adscore.fairness.rates import Counts
+from adscore.logs.counts import Counts
 
 ALL = "all"
 MOST_UNITS = 2000
