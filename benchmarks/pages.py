@@ -47,8 +47,10 @@ STOPWATCH = """() => {
 THRESHOLD, TOP_K = "Show an ad from a score of", "Ads shown to each person (k)"
 SLIDERS = {
     "Audit threshold": ("fairness", THRESHOLD, "ArrowLeft"),
+    "Audit threshold, by category": ("fairness?audit=By+category", THRESHOLD, "ArrowLeft"),
     "Mitigation threshold": ("mitigation", THRESHOLD, "ArrowLeft"),
     "Mitigation strength": ("mitigation", "Strength", "ArrowLeft"),
+    "Mitigation strength, all methods": ("mitigation?mitigation=All+methods", "Strength", "ArrowLeft"),
     "A trait": ("personality?personality=What+if", "Openness", "ArrowRight"),
     "Delivery's k, impact ratios": ("delivery", TOP_K, "ArrowRight"),
     **{
@@ -62,6 +64,7 @@ PAGES = ("", "dataset", "personality", "comparison", "fairness", "scan", "delive
 METHODS = ("SMOTE", "Reweighing", "Group thresholds", "Equalized odds", "Predictive parity")
 METHODS += ("Pairwise regulariser", "Debiased embeddings", "Unaware")
 PRESSES, LAUNCHES = 13, 5
+AT_SCALE = ("Audit threshold", "Audit threshold, by category", "Delivery's k, impact ratios")
 LARGE = (10_000_000, 100_000_000)
 
 
@@ -156,11 +159,10 @@ def run() -> Iterator[Row]:
                 yield from toggles(browser, address)
             for rows in LARGE:
                 with dashboard(folder, write_large_log(folder / "log.parquet", rows, rows // 20)) as address:
-                    work = f"Audit threshold, {rows // 10**6}M rows"
-                    yield slider(browser, work, f"{address}/fairness", THRESHOLD, "ArrowLeft", floor)
-                    if rows <= MOST_RANKED:
-                        work = f"Delivery's k, {rows // 10**6}M rows"
-                        yield slider(browser, work, f"{address}/delivery", TOP_K, "ArrowRight", floor)
+                    for work, (path, label, key) in SLIDERS.items():
+                        if work in AT_SCALE and (label != TOP_K or rows <= MOST_RANKED):
+                            work = f"{work}, {rows // 10**6}M rows"
+                            yield slider(browser, work, f"{address}/{path}", label, key, floor)
 
         starts = (lambda: dashboard(folder), floor_server)
         yield beside_floor(

@@ -27,13 +27,16 @@ def selection(fitted: tuple[float, float], supervised: bool) -> None:
     with st.container(horizontal=True, gap="large"):
         chosen, settings = chosen_selection(), analysis.settings
     ranking = analysis.run(Rankings, analysis.study, settings.folds, settings.seed, supervised).at(*chosen)
-    blocks.chart(charts.ranking(ranking), "ranking")
-    blocks.note(wording.selection(ranking))
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Run the experiment with these", type="primary", disabled=chosen == fitted):
             st.rerun()
-        blocks.download(ranking, "inf-fs-ranking")
-        blocks.note("The results on this page use a share of {:g} and an α of {:g}.".format(*fitted))
+        in_use = "The results on this page use a share of {:g} and an α of {:g}.".format(*fitted)
+        blocks.note(wording.selection(ranking), in_use)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        blocks.chart(charts.ranking(ranking), "ranking")
+    with right:
+        blocks.table(ranking, "inf-fs-ranking")
 
 
 def experiment() -> None:

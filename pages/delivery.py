@@ -31,7 +31,7 @@ def impact(result: Reached) -> None:
     blocks.note(
         "The surest shortfalls, against the dashed four-fifths line. One interval in twenty misses by chance."
     )
-    blocks.table(result.audience.sort_values("impact_ratio_high"), "delivery", DELIVERY_COLUMNS)
+    blocks.table(result.shortfalls, "delivery", DELIVERY_COLUMNS, whole=result.audience)
 
 
 def reach(result: Reached) -> None:
@@ -53,7 +53,7 @@ def audience(result: Reached) -> None:
     blocks.chart(
         charts.shares(rows.head(charts.MOST_ROWS), "group", "audience_share", "eligible_share"), "audience"
     )
-    blocks.table(rows, "delivery", DELIVERY_COLUMNS)
+    blocks.table(rows, "delivery", DELIVERY_COLUMNS, whole=table)
 
 
 def merchants(result: Reached) -> None:
@@ -64,7 +64,7 @@ def merchants(result: Reached) -> None:
     table = analysis.run(Exposure, log, level).at(result.k)
     blocks.chart(charts.exposure(table), "exposure")
     columns = ["name", "exposure_share", "click_share", "excess", "excess_low", "excess_high"]
-    blocks.table(table, "exposure", columns)
+    blocks.table(table.sort_values("excess", ascending=False), "exposure", columns)
 
 
 def content(result: Reached) -> None:

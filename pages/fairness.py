@@ -10,7 +10,7 @@ from adscore.data.groups import JOINER
 from adscore.fairness.audit import audit, band_notes, largest
 from adscore.fairness.guide import GUIDE, Advice, Question
 from adscore.fairness.power import power_sentence, what_it_would_take
-from adscore.fairness.rates import ERROR_GAPS
+from adscore.fairness.rates import COUNT_METRICS, ERROR_GAPS
 from adscore.fairness.sweep import sweep
 from adscore.fairness.verdicts import INCONCLUSIVE
 from adscore.fairness.wording import METRIC_NAMES, SERVED_ONLY, audit_answer, row_and_person_counts, worst_gap
@@ -47,18 +47,12 @@ headline = top.empty()
 
 
 def audited(threshold: float, within: str | None, metrics: list[str]) -> pd.DataFrame:
-    return analysis.run(
-        audit,
-        log,
-        by,
-        within,
-        threshold,
-        reference,
-        metrics=metrics,
-        band=band,
-        only=only,
-        age_bands=age_bands,
-    )
+    """Counts come from a sweep, and ranks do not depend on the threshold, so no slider reads the log again."""
+    if set(metrics) <= set(COUNT_METRICS):
+        counted = analysis.run(sweep, log, by, stops, only, age_bands, within) if within else swept
+        return counted.audit(threshold, reference, band, metrics)
+    options = {"metrics": metrics, "band": band, "only": only, "age_bands": age_bands}
+    return analysis.run(audit, log, by, within, analysis.default_threshold.value, reference, **options)
 
 
 def gaps(table: pd.DataFrame) -> None:
@@ -92,7 +86,7 @@ def by_slice(table: pd.DataFrame) -> None:
 
 
 def ranking(table: pd.DataFrame) -> None:
-    ranked = audited(analysis.default_threshold.value, None, ["pairwise_accuracy", "auc", "recall_at_k"])
+    ranked = audited(table["threshold"].iloc[0], None, ["pairwise_accuracy", "auc", "recall_at_k"])
     blocks.note(
         "Pairwise accuracy is how often a person's clicked ad outranks their unclicked one. Compare by category",
         "or format to see it for groups of ads. Recall is in each person's top 10. None depends on the threshold.",

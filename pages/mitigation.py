@@ -120,17 +120,20 @@ def outcome(methods: list[str], headline: DeltaGenerator) -> None:
         )
 
 
-def all_methods() -> None:
-    fixes = Fixes(analysis, by, categories, metric)
-    methods = fixes.offered()
+@st.fragment
+def all_methods(headline: DeltaGenerator) -> None:
+    methods = Fixes(analysis, by, categories, metric).offered()
     with st.container(horizontal=True, gap="medium"):
         fixes = Fixes(analysis, by, categories, metric, choose_options(methods))
-    with top:
-        for done, method in enumerate(methods, 1):
-            with st.spinner(f"{METHODS[method].title}: method {done} of {len(methods)}"):
-                fixes.change([method])
-        result = fixes.trade_off(methods)
-        blocks.answer(result.recommendation)
+    with blocks.attempt():
+        trade_off(fixes, methods, headline)
+
+
+def trade_off(fixes: Fixes, methods: list[str], headline: DeltaGenerator) -> None:
+    with analysis.watch() as progress:
+        result = fixes.trade_off(methods, progress)
+    with headline:
+        blocks.answer(result.recommendation, steady=True)
     blocks.section(
         "Accuracy against the gap",
         "Up and to the left is better. Blue methods are shown to help, and a star marks the recommendation.",
@@ -155,7 +158,7 @@ def proxies() -> None:
 
 VIEWS: dict[str, Callable[[], None]] = {
     "Try a method": try_methods,
-    "All methods": all_methods,
+    "All methods": lambda: all_methods(top.empty()),
     "Proxies": proxies,
     "Several tables": lambda: several_tables.show(top, by, categories, metric),
 }

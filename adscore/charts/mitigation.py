@@ -98,7 +98,7 @@ def frontier(table: pd.DataFrame, metric: str) -> go.Figure:
         "xaxis": axis(f"Widest {METRIC_NAMES[metric]} gap, points", rangemode="tozero"),
         "yaxis": axis("Accuracy", ".1~%", range=heights),
         "legend": {"x": 1.02, "y": 1},
-        "margin": {"l": 8, "r": 8, "t": 12, "b": 8},
+        "margin": set_margins([], l=64, r=190, t=12),
     }
     return figure(traces, 170 + 26 * len(table), **layout)
 

@@ -109,7 +109,7 @@ def ranking(features: pd.DataFrame) -> go.Figure:
             }
         )
     layout = {
-        "xaxis": axis("Rank; point at a bar for its feature", showgrid=False),
+        "xaxis": axis("Rank", showgrid=False),
         "yaxis": axis("Mean score"),
     }
-    return figure(traces, 280, barmode="overlay", showlegend=True, margin=set_margins([], l=56), **layout)
+    return figure(traces, 400, barmode="overlay", showlegend=True, margin=set_margins([], l=56), **layout)

@@ -1,8 +1,9 @@
 """Result tables made readable: plain headings, and numbers rounded to what they mean."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,20 +18,31 @@ class Format:
     printf: str
     factor: float = 1
 
+    def write(self, value: float) -> str:
+        """A value that is already scaled. One that rounds to zero has no minus sign.
+
+        >>> Format("%+.1f").write(-0.04)
+        '+0.0'
+        """
+        text = self.printf % value
+        return text if text.strip("-0.%") else self.printf % 0
+
 
 FORMATS = {
     "number": Format("%.3f"),
     "change": Format("%+.3f"),
     "percent": Format("%.1f%%", 100),
     "points": Format("%+.1f", 100),
+    "size": Format("%.1f", 100),
     "tenths": Format("%+.1f"),
     "count": Format("%.0f"),
     "p": Format("%.4f"),
 }
 _KINDS = {
-    "percent": "share click_rate probability kept detectable reach reach_low reach_high audience_share "
+    "percent": "share click_rate probability kept reach reach_low reach_high audience_share "
     "eligible_share exposure_share click_share delivery_share",
     "points": "gap gap_low gap_high row_low row_high excess excess_low excess_high",
+    "size": "detectable",
     "change": "gain r",
     "count": "people_needed deliveries",
     "p": "p p_paper p_adjusted",
@@ -58,8 +70,9 @@ _HEADINGS = {
     "p_adjusted": "p, adjusted",
     "r": "r",
     "auc_within": "AUC within a person",
-    "detectable": "Smallest gap it could reveal",
+    "detectable": "Smallest gap it could reveal, points",
 }
+_COUNTS = ("people", "people_now", "rows", "responses", "count")
 _CAPITALS = {"auc", "rmse", "mse", "mae", "ndcg", "tpr", "fpr", "eod", "aod", "sd", "b5"}
 RATES = dict.fromkeys(("value", "low", "high"), "percent")
 AUDIT_COLUMNS = (
@@ -122,8 +135,11 @@ class Readable:
         """Every number written out, and `undefined` where there is none."""
         written = {}
         for column, values in self.cells.items():
-            form = FORMATS[self.kinds[column]].printf if column in self.kinds else "%s"
-            written[heading(column)] = ["undefined" if pd.isna(value) else form % value for value in values]
+            write: Callable[[Any], str] = (
+                "{:,}".format if values.dtype.kind == "i" and column in _COUNTS else str
+            )
+            write = FORMATS[self.kinds[column]].write if column in self.kinds else write
+            written[heading(column)] = ["undefined" if pd.isna(value) else write(value) for value in values]
         return written
 
     def as_html(self) -> str:
@@ -169,8 +185,11 @@ def readable(frame: pd.DataFrame, columns: Sequence[str] | None, formats: Mappin
         cells["metric"] = np.array(
             [METRIC_NAMES.get(metric) or heading(metric) for metric in cells["metric"]]
         )
-    if "verdict" in cells and "reference" in frame:
-        cells["verdict"] = np.where(frame["group"] == frame["reference"], "reference", cells["verdict"])
+    for standard in ("reference", "best_reached"):
+        if "verdict" in cells and standard in frame:
+            cells["verdict"] = np.where(
+                frame["group"] == frame[standard], standard.replace("_", " "), cells["verdict"]
+            )
     return Readable(cells, kinds)
 
 

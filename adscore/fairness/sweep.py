@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from adscore.data.groups import AGE_BANDS
+from adscore.data.groups import AGE_BANDS, as_list
 from adscore.fairness.audit import DEFAULT_METRICS, audit_table, count_metrics, summary
 from adscore.fairness.rates import measure
 from adscore.fairness.tally import Grouped, tally
@@ -20,6 +20,7 @@ class Sweep:
     """Counts for one grouping. Their size does not grow with the log, so neither does a slider's delay."""
 
     grouped: Grouped
+    within: str | None = None
 
     @property
     def stops(self) -> np.ndarray:
@@ -33,11 +34,15 @@ class Sweep:
         rows = np.bincount(counted.bin, counted.clicked + counted.unclicked, len(self.stops) + 1)
         return rows[::-1].cumsum()[::-1][1:] / rows.sum()
 
-    def audit(self, threshold: float, reference: str, band: float = BAND) -> pd.DataFrame:
-        """The table that `adscore.audit` gives, at one of the stops."""
+    def audit(
+        self, threshold: float, reference: str, band: float = BAND, metrics: Sequence[str] = DEFAULT_METRICS
+    ) -> pd.DataFrame:
+        """The table that `adscore.audit` gives, at one of the stops, for metrics that need no ranks."""
         stop, index = self.stops.tolist().index(threshold), self.grouped.groups.index(reference)
-        measured = count_metrics(self.grouped, stop, index, DEFAULT_METRICS)
-        return audit_table(self.grouped, measured, index, band).assign(threshold=threshold)
+        measured = count_metrics(self.grouped, stop, index, metrics)
+        return audit_table(self.grouped, measured, index, band).assign(
+            within=self.within, threshold=threshold
+        )
 
     def curve(self, group: str, reference: str, metrics: Sequence[str] = ("tpr", "fpr")) -> pd.DataFrame:
         """One group's gaps at every stop: `metric`, `threshold`, `gap`, `gap_low` and `gap_high`."""
@@ -56,6 +61,9 @@ def sweep(
     stops: np.ndarray,
     only: Only | None = None,
     age_bands: Sequence[float] = AGE_BANDS,
+    within: str | None = None,
 ) -> Sweep:
     """Tally a log at all of `stops`."""
-    return Sweep(tally(log, by, stops, only=only, age_bands=age_bands).grouped(by))
+    return Sweep(
+        tally(log, [*by, *as_list(within)], stops, only=only, age_bands=age_bands).grouped(by, within), within
+    )

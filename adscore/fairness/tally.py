@@ -75,25 +75,18 @@ class Grouped:
 
     def counts(self, stop: int = 0) -> Iterator[Counts]:
         """The counts at one stop, as (slice, group, unit), a block of slices at a time."""
-        tally, per_slice = self.tally, len(self.groups) * self._units
-        place = (self._cell * self._units + tally.unit) * 2 + (tally.bin > stop)
-        step = max(BLOCK // per_slice, 1)
+        tally, shape = self.tally, (len(self.groups), self._units)
+        shown, step = tally.bin > stop, max(BLOCK // prod(shape), 1)
         for first in range(0, len(self.slices), step):
-            size = min(step, len(self.slices) - first) * per_slice * 2
-            start = first * per_slice * 2
-            inside = slice(None) if step >= len(self.slices) else (place >= start) & (place < start + size)
-            clicked, unclicked = (
-                np.bincount(place[inside] - start, rows[inside], size).reshape(
-                    -1, len(self.groups), self._units, 2
-                )
+            start, size = first * prod(shape), min(step, len(self.slices) - first) * prod(shape)
+            whole = step >= len(self.slices)
+            inside = slice(None) if whole else (self._entry >= start) & (self._entry < start + size)
+            place = (self._entry[inside] - start) + size * shown[inside]
+            (missed, found), (hidden, unwanted) = (
+                np.bincount(place, rows[inside], 2 * size).reshape(2, -1, *shape)
                 for rows in (tally.clicked, tally.unclicked)
             )
-            yield Counts(
-                clicked[..., 0] + clicked[..., 1],
-                unclicked[..., 0] + unclicked[..., 1],
-                clicked[..., 1],
-                unclicked[..., 1],
-            )
+            yield Counts(missed + found, hidden + unwanted, found, unwanted)
 
     def sweep(self, groups: Sequence[int]) -> Counts:
         """The counts of a few groups at every stop, as (stop, group, unit)."""
@@ -115,6 +108,10 @@ class Grouped:
     @cached_property
     def _cell(self) -> np.ndarray:
         return self.slice.codes.astype(np.int64) * len(self.groups) + self.group.codes
+
+    @cached_property
+    def _entry(self) -> np.ndarray:
+        return self._cell * self._units + self.tally.unit
 
     def _by_cell(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._cell, values, len(self.slices) * len(self.groups)).reshape(

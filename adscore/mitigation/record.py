@@ -34,21 +34,14 @@ class Mitigated:
         """Each score that share of the way from the `plain` model's to the whole method's."""
         if strength == 1:
             return self
-        full = self.predictions
-        start = {
-            "score": plain["score"],
-            "raw_score": plain.get("raw_score", plain["score"]),
-            "stars": plain.get("stars"),
-        }
-        mixed = full.assign(
-            **{
-                name: own + strength * (full[name] - own)
-                for name, own in start.items()
-                if name in full and own is not None
-            }
-        )
-        cut, values = full.attrs.get("threshold", np.nan), self.by_fold["value"]
-        values = values.mask(self.by_fold["quantity"] == "threshold", cut + strength * (values - cut))
+        full, moved = self.predictions, {}
+        for name in ("score", "raw_score", "stars"):
+            if name in full and (name in plain or name == "raw_score"):
+                own = plain[name if name in plain else "score"].to_numpy()
+                moved[name] = own + strength * (full[name].to_numpy() - own)
+        mixed = full.assign(**moved)
+        cut, values = full.attrs.get("threshold", np.nan), self.by_fold["value"].to_numpy()
+        values = np.where(self.by_fold["quantity"] == "threshold", cut + strength * (values - cut), values)
         note = f"At strength {strength:g}, each score moves that share of the way from the plain model's."
         mixed.attrs["notes"] = (*full.attrs["notes"], note)
         return Mitigated(mixed, self.by_fold.assign(value=values), (*self.notes, note))

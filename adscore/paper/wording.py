@@ -71,10 +71,9 @@ def notes(study: Study, inputs: Inputs, left_out: dict[str, int], supervised: bo
 
 
 def selection(ranking: pd.DataFrame) -> str:
-    """How many features Inf-FS keeps, and the best of them."""
+    """How many features Inf-FS keeps."""
     if ranking.empty:
         return "No feature varies between people, so there is nothing to select."
     return (
-        f"Inf-FS keeps about {ranking['kept'].sum():,.0f} of {count(len(ranking), 'feature')} in each fold. "
-        f"Best ranked: {'; '.join(ranking['feature'].head(5))}."
+        f"Inf-FS keeps about {ranking['kept'].sum():,.0f} of {count(len(ranking), 'feature')} in each fold."
     )

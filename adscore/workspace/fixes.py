@@ -8,13 +8,14 @@ from adscore.data.groups import JOINER, check_columns, usual_attribute
 from adscore.fairness.findings import findings, surest_fixable
 from adscore.fairness.wording import named_slice
 from adscore.logs.frame import FrameLog
-from adscore.mitigation.catalogue import offered, options_of
+from adscore.mitigation.catalogue import METHODS, offered, options_of
 from adscore.mitigation.change import Change
 from adscore.mitigation.options import Options
 from adscore.mitigation.record import Mitigated
 from adscore.mitigation.thresholds import group_thresholds
 from adscore.mitigation.tradeoff import TradeOff, trade_off
 from adscore.prediction import mitigate
+from adscore.progress import Progress, silent
 from adscore.workspace.analysis import Analysis
 
 
@@ -59,7 +60,24 @@ class Fixes:
         return methods
 
     def mitigated(self, methods: Sequence[str]) -> Mitigated:
-        """Held-out predictions under some methods together. Changing the strength fits nothing again."""
+        """Held-out predictions under some methods together."""
+        return self._at_strength(methods)[0]
+
+    def change(self, methods: Sequence[str]) -> Change:
+        """The plain predictions against the mitigated ones."""
+        return self._at_strength(methods)[1]
+
+    def trade_off(self, methods: Sequence[str], progress: Progress = silent) -> TradeOff:
+        """Each method by itself, against the plain predictions."""
+        changes: dict[str, Change] = {}
+        for method in methods:
+            progress(
+                len(changes) / len(methods), f"{METHODS[method].title}: {len(changes) + 1} of {len(methods)}"
+            )
+            changes[method] = self.change([method])
+        return trade_off(changes, self.analysis.threshold.value, self.metric)
+
+    def _whole(self, methods: Sequence[str]) -> Mitigated:
         analysis, settings = self.analysis, self.analysis.settings
         used = options_of(methods)
         options = {name: value for name, value in vars(self.options).items() if name in used}
@@ -67,25 +85,19 @@ class Fixes:
         if "threshold" in used:
             options["threshold"] = analysis.threshold.value
         if analysis.is_study:
-            whole = analysis.run(
+            return analysis.run(
                 mitigate, analysis.study, sorted(methods), self.by, **options, **analysis.fitting
             )
-        else:
-            whole = analysis.run(group_thresholds, analysis.log, self.by, seed=settings.seed, **options)
-        return analysis.run(whole.at_strength, self.options.strength, cast(FrameLog, analysis.log).table)
+        return analysis.run(group_thresholds, analysis.log, self.by, seed=settings.seed, **options)
 
-    def change(self, methods: Sequence[str]) -> Change:
-        """The plain predictions against the mitigated ones."""
-        analysis, mitigated = self.analysis, self.mitigated(methods)
-        log = cast(FrameLog, analysis.log)
-        unchanged = analysis.run(
-            Change, log, log, self.by, self.categories, age_bands=analysis.settings.age_bands
-        )
-        return analysis.run(unchanged.rescored, analysis.run(log.rescored, mitigated.predictions))
+    def _at_strength(self, methods: Sequence[str]) -> tuple[Mitigated, Change]:
+        """A new strength fits nothing again, and reads only the new scores."""
+        analysis, whole, strength = self.analysis, self._whole(methods), self.options.strength
+        log, age_bands = cast(FrameLog, analysis.log), analysis.settings.age_bands
+        unchanged = analysis.run(Change, log, log, self.by, self.categories, age_bands=age_bands)
 
-    def trade_off(self, methods: Sequence[str], threshold: float | None = None) -> TradeOff:
-        """Each method by itself, against the plain predictions."""
-        changes = {method: self.change([method]) for method in methods}
-        return trade_off(
-            changes, self.analysis.threshold.value if threshold is None else threshold, self.metric
-        )
+        def compute() -> tuple[Mitigated, Change]:
+            mitigated = whole.at_strength(strength, log.table)
+            return mitigated, unchanged.rescored(log.rescored(mitigated.predictions))
+
+        return analysis.source.strengths.get((whole, unchanged, strength), compute)

@@ -17,6 +17,7 @@ from adscore.workspace.library import DEMO, files_of, free_name
 from adscore.workspace.memo import Memo
 
 RESULTS_KEPT = 128
+STRENGTHS_KEPT = 24
 PICTURES_KEPT = 200
 
 
@@ -30,6 +31,8 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     delimiter: str = ","
     memo: Memo = field(default_factory=lambda: Memo(RESULTS_KEPT))
+    strengths: Memo = field(default_factory=lambda: Memo(STRENGTHS_KEPT))
+    """Mitigations at each strength. They are many and cheap, and must not push slow results out of `memo`."""
     pictures: Memo = field(default_factory=lambda: Memo(PICTURES_KEPT))
 
     def open(self, columns: Mapping[str, str], click_from: float | None = None) -> Study | Log:

@@ -82,8 +82,9 @@ def table(
     name: str,
     columns: Sequence[str] | None = None,
     formats: Mapping[str, str] | None = None,
+    whole: pd.DataFrame | None = None,
 ) -> None:
-    """Some columns of a table to read, and all of it, unrounded, to download."""
+    """Some columns of a table to read, and all of it or the `whole` it is from, unrounded, to download."""
     shown = readable(frame, columns, formats or {})
     if len(frame) <= SHORT_TABLE:
         st.html(f'<div class="table">{shown.as_html()}</div>')
@@ -93,7 +94,7 @@ def table(
             for column, kind in shown.kinds.items()
         }
         st.dataframe(shown.as_frame(), hide_index=True, column_config=config, placeholder="undefined")
-    download(frame, name)
+    download(frame if whole is None else whole, name)
 
 
 def download(

@@ -172,7 +172,13 @@ def test_the_slider_agrees_with_the_audit_at_its_stops(make_log):
     curve = slider.curve("M", "F").set_index(["metric", "threshold"])
     for stop in (0.29, 0.57):
         direct = adscore.audit(log, threshold=stop)
-        pd.testing.assert_frame_equal(slider.audit(stop, "F"), direct.drop(columns="within"))
+        pd.testing.assert_frame_equal(slider.audit(stop, "F"), direct)
+        pd.testing.assert_frame_equal(
+            sweep(opened, ["gender"], slider.stops, within="category").audit(
+                stop, "F", metrics=["precision"]
+            ),
+            adscore.audit(log, within="category", threshold=stop, metrics="precision"),
+        )
         assert slider.shown[slider.stops == stop] == pytest.approx((log["score"] >= stop).mean())
         assert curve.loc[("fpr", stop), "gap_low"] == pytest.approx(pick(direct, "fpr", "gap_low")["M"])
 
