@@ -81,7 +81,10 @@ def by_slice(table: pd.DataFrame) -> None:
         )
     sliced = audited(table["threshold"].iloc[0], column, [metric])
     blocks.chart(charts.gaps(sliced, band), "slices")
-    blocks.note("One interval in twenty misses by chance. The scan allows for looking at many slices.")
+    blocks.note(
+        f"The chart holds up to {charts.MOST_GAPS} gaps, the surest.",
+        "One interval in twenty misses by chance. The scan allows for looking at many slices.",
+    )
     blocks.table(sliced, "audit-by-slice", ["slice", *AUDIT_COLUMNS], RATES)
 
 

@@ -19,7 +19,7 @@ from adscore.charts.style import (
     rule,
     series_colours,
     set_margins,
-    text,
+    texts,
 )
 from adscore.fairness.wording import METRIC_NAMES
 
@@ -68,37 +68,41 @@ def frontier(table: pd.DataFrame, metric: str) -> go.Figure:
     """Accuracy against the gap: blue if shown to help. The line joins those that no other beats on both."""
     table = table.dropna(subset=["gap", "accuracy"]).reset_index(drop=True)
     best, labels = table[table["frontier"]].sort_values("gap"), _numbers(table)
+    titles = texts(table["title"])
+    points = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "x": (100 * table["gap"]).tolist(),
+        "y": table["accuracy"].tolist(),
+        "text": [labels.get(row, "") for row in table.index],
+        "textposition": "top center",
+        "textfont": {"size": 13},
+        "marker": {
+            "color": np.where(table["helps"], SUBJECT, BASELINE).tolist(),
+            "symbol": np.where(table["recommended"], "star", "circle").tolist(),
+            "size": np.where(table["recommended"], 18, 11).tolist(),
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "customdata": titles,
+        "hovertemplate": "%{customdata}: gap %{x:.1f}, accuracy %{y:.1%}<extra></extra>",
+        "cliponaxis": False,
+    }
     traces = [
-        line(
-            100 * best["gap"],
-            best["accuracy"],
-            "frontier",
-            BASELINE,
-            "dot",
-            hoverinfo="skip",
-            legendrank=2000,
-        )
+        line(100 * best["gap"], best["accuracy"], "frontier", BASELINE, "dot", hoverinfo="skip"),
+        points,
     ]
-    for row in table.itertuples():
-        shape = {"symbol": "star", "size": 18} if row.recommended else {"size": 11}
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers+text",
-                "name": text(f"{row.Index} {row.title}"),
-                "cliponaxis": False,
-            }
-            | {"x": [100 * row.gap], "y": [row.accuracy], "text": [labels.get(row.Index, "")]}
-            | {"marker": {"color": SUBJECT if row.helps else BASELINE, **shape}, "textposition": "top center"}
-            | {"hovertemplate": "gap %{x:.1f}, accuracy %{y:.1%}", "textfont": {"size": 13}}
-        )
+    # One note names the points: a legend with an entry for each is slow to draw.
+    key = {"text": "<br>".join(f"{row}  {title}" for row, title in enumerate(titles)), "align": "left"}
+    corner = {"xref": "paper", "yref": "paper", "x": 1.02, "y": 1, "xanchor": "left", "yanchor": "top"}
     spread = max(table["accuracy"].max() - table["accuracy"].min(), 0.01)
     heights = [table["accuracy"].min() - 0.15 * spread, table["accuracy"].max() + 0.2 * spread]
     layout = {
         "xaxis": axis(f"Widest {METRIC_NAMES[metric]} gap, points", rangemode="tozero"),
         "yaxis": axis("Accuracy", ".1~%", range=heights),
-        "legend": {"x": 1.02, "y": 1},
-        "margin": set_margins([], l=64, r=190, t=12),
+        "annotations": [key | corner | {"showarrow": False}],
+        "showlegend": False,
+        "margin": set_margins([], l=64, r=170, t=12),
     }
     return figure(traces, 170 + 26 * len(table), **layout)
 

@@ -24,7 +24,9 @@ class Format:
         >>> Format("%+.1f").write(-0.04)
         '+0.0'
         """
-        text = self.printf % value
+        if np.isinf(value):
+            return "no limit"
+        text = f"{value:,.0f}" if self.printf == "%.0f" else self.printf % value
         return text if text.strip("-0.%") else self.printf % 0
 
 

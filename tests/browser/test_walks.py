@@ -81,7 +81,17 @@ def test_an_analyst_audits_a_log_through_to_a_report(arrive, address, browser, t
     visitor.choose("score", "Model 2").press("Looks right")
     assert audit_answer(adscore.audit(log), "gender")[1] in visitor.answer
 
+    sidebar = visitor.page.get_by_test_id("stSidebar")
+    sidebar.get_by_text("Settings", exact=True).click()
+    ages = sidebar.get_by_label("Age bands end at")
+    ages.fill("35")
+    ages.press("Enter")
+    assert "age_bands=35" in visitor.settled().page.url
     assert "out from chance" in visitor.go("Scan").answer
+    assert ages.input_value() == "35"
+    sidebar.get_by_text("Settings", exact=True).click()
+    assert "age_bands=35" in visitor.settled().page.url
+    assert not ages.is_visible()
     assert "narrower" in visitor.press("Fix").answer
     assert len(pd.read_csv(visitor.download("Mitigated predictions").path())) == len(log)
     visitor.go("Report").press("Write the report").download("Download the report").save_as(
