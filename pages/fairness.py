@@ -13,7 +13,14 @@ from adscore.fairness.power import power_sentence, what_it_would_take
 from adscore.fairness.rates import COUNT_METRICS, ERROR_GAPS
 from adscore.fairness.sweep import sweep
 from adscore.fairness.verdicts import INCONCLUSIVE
-from adscore.fairness.wording import METRIC_NAMES, SERVED_ONLY, audit_answer, row_and_person_counts, worst_gap
+from adscore.fairness.wording import (
+    METRIC_NAMES,
+    SERVED_ONLY,
+    audit_answer,
+    row_and_person_counts,
+    sliced_answer,
+    worst_gap,
+)
 from adscore.logs.log import in_categories
 from pages.parts import blocks, controls
 
@@ -55,6 +62,11 @@ def audited(threshold: float, within: str | None, metrics: list[str]) -> pd.Data
     return analysis.run(audit, log, by, within, analysis.default_threshold.value, reference, **options)
 
 
+def answer(table: pd.DataFrame) -> None:
+    with headline:
+        blocks.answer(*audit_answer(table, JOINER.join(by), band, ", ".join(chosen)), steady=True)
+
+
 def gaps(table: pd.DataFrame) -> None:
     worst = worst_gap(table)
     if worst is None:
@@ -73,6 +85,7 @@ def by_slice(table: pd.DataFrame) -> None:
     within = [column for column in ("category", "format") if column in log.columns and column not in by]
     if not within:
         st.info("This needs a category or format column.")
+        answer(table)
         return
     with st.container(horizontal=True):
         column = ui.one_of(st.selectbox, "Within each", "within", within, width=180)
@@ -80,6 +93,8 @@ def by_slice(table: pd.DataFrame) -> None:
             st.selectbox, "Metric", "metric", METRIC_NAMES, "tpr", format_func=METRIC_NAMES.get, width=220
         )
     sliced = audited(table["threshold"].iloc[0], column, [metric])
+    with headline:
+        blocks.answer(*sliced_answer(sliced, JOINER.join(by), band), steady=True)
     blocks.chart(charts.gaps(sliced, band), "slices")
     blocks.note(
         f"The chart holds up to {charts.MOST_GAPS} gaps, the surest.",
@@ -132,8 +147,10 @@ VIEWS = {
 @st.fragment
 def at_threshold() -> None:
     table = swept.audit(controls.threshold(analysis, stops, swept.shown), reference, band)
-    with headline:
-        blocks.answer(*audit_answer(table, JOINER.join(by), band, ", ".join(chosen)), steady=True)
+    if (
+        VIEWS[opened] is not by_slice
+    ):  # A gap in all ads can hide gaps in slices, so that view has its own answer.
+        answer(table)
     with blocks.attempt():
         VIEWS[opened](table)
 

@@ -136,7 +136,8 @@ def trade_off(fixes: Fixes, methods: list[str], headline: DeltaGenerator) -> Non
         blocks.answer(result.recommendation, steady=True)
     blocks.section(
         "Accuracy against the gap",
-        "Up and to the left is better. Blue methods are shown to help, and a star marks the recommendation.",
+        "Up and to the left is better, and the dotted line joins the best trades. "
+        "Blue methods are shown to help, and a star marks the recommendation.",
     )
     blocks.chart(charts.frontier(result.table, metric), "frontier")
     blocks.table(result.table, "trade-off", TRADE_OFF_COLUMNS, CHANGES)

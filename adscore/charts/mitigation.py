@@ -102,7 +102,7 @@ def frontier(table: pd.DataFrame, metric: str) -> go.Figure:
         "yaxis": axis("Accuracy", ".1~%", range=heights),
         "annotations": [key | corner | {"showarrow": False}],
         "showlegend": False,
-        "margin": set_margins([], l=64, r=170, t=12),
+        "margin": set_margins([], l=74, r=170, t=12),
     }
     return figure(traces, 170 + 26 * len(table), **layout)
 

@@ -82,7 +82,9 @@ def top_ads(ranking: pd.DataFrame, before: pd.DataFrame) -> go.Figure:
     reasons = ["<br>".join(text(part) for part in wrap(reason, 64)[:2]) for reason in ranking["reasons"]]
     beside = {"tickvals": list(range(len(ranking))), "ticktext": reasons, "side": "right", "overlaying": "y"}
     traces.append({"type": "scatter", "x": [], "y": [], "yaxis": "y2", "showlegend": False})
-    ads = listing(ranking["category"] + " · " + ranking["ad"])
+    ads = listing(
+        [" · ".join(dict.fromkeys(names)) for names in zip(ranking["category"], ranking["ad"], strict=True)]
+    )
     layout = {
         "xaxis": axis("Chance of a click", ".0%", rangemode="tozero"),
         "yaxis": ads,

@@ -21,7 +21,7 @@ from adscore.data.groups import JOINER
 from adscore.errors import InputError
 from adscore.fairness.findings import coverage, findings, scan_answer
 from adscore.fairness.verdicts import BAND, check_band, shown_outside
-from adscore.fairness.wording import audit_answer, gap_sentence, who
+from adscore.fairness.wording import audit_answer, gap_sentence, sliced_answer, who
 from adscore.workspace.analysis import Analysis, Settings
 from adscore.workspace.library import DEMO
 from adscore.workspace.source import Source
@@ -57,7 +57,8 @@ def audit(options: Namespace) -> int:
     given = _given(options, "by within threshold reference metrics band k age_bands")
     table = adscore.audit(analysis.log, only=only, **given)
     attribute, band = JOINER.join(given.get("by", ["gender"])), analysis.settings.band
-    say(*table.attrs["notes"], " ".join(audit_answer(table, attribute, band)))
+    answer = sliced_answer if "within" in given else audit_answer
+    say(*table.attrs["notes"], " ".join(answer(table, attribute, band)))
     show(table, options, ["slice", *AUDIT_COLUMNS] if "within" in given else AUDIT_COLUMNS, RATES)
     if "fail_outside_band" not in options:
         return 0

@@ -17,6 +17,7 @@ from adscore.fairness.verdicts import (
     WITHIN,
     WORST_FIRST,
     compared,
+    shown_outside,
 )
 from adscore.logs.rows import ALL
 from adscore.stats.intervals import FEWEST_PEOPLE
@@ -137,6 +138,22 @@ def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND, among:
     sentence = gap_sentence(row, attribute, who(attribute, row.reference), among)
     unjudged = compared(table[table["verdict"] == TOO_FEW])["group"].nunique()
     return lead, sentence + (f" Groups too small to judge: {unjudged}." if unjudged else "")
+
+
+def sliced_answer(table: pd.DataFrame, attribute: str, band: float = BAND) -> tuple[str, str]:
+    """`audit_answer` for an audit `within` slices: in how many a gap is outside the band, and the surest."""
+    outside, limit = shown_outside(table, band), f"±{band * 100:g} points"
+    if outside.empty:
+        lead = (
+            f"No {table['within'].iloc[0]} is shown to have a gap beyond {limit}, allowing for their number."
+        )
+        return lead, audit_answer(table, attribute, band)[1]
+    row = outside.iloc[0]
+    return (
+        f"In {outside['slice'].nunique()} of {table['slice'].nunique()} slices by {row.within}, "
+        f"the groups are served differently, by more than {limit}.",
+        gap_sentence(row, attribute, who(attribute, row.reference)),
+    )
 
 
 def _less_than_alike(table: pd.DataFrame, band: float, limit: str) -> tuple[pd.Series, str] | None:

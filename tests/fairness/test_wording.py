@@ -1,7 +1,7 @@
 import numpy as np
 
 import adscore
-from adscore.fairness.wording import audit_answer
+from adscore.fairness.wording import audit_answer, sliced_answer
 
 
 def lead(log, **options):
@@ -24,3 +24,15 @@ def test_alike_needs_both_error_rates(make_log):
     assert "served alike" in lead(log)
     without_clicks = log[(log["gender"] == "F") | (log["clicked"] == 0)]
     assert "TPR gap is undefined" in lead(without_clicks)
+
+
+def test_gaps_that_cancel_in_all_ads_are_named_by_slice(make_log):
+    log = make_log(1500, 20)
+    assert sliced_answer(adscore.audit(log, within="category"), "gender")[0].startswith(
+        "No category is shown"
+    )
+    lean = log["category"].map({"c0": 0.3, "c1": -0.3}).fillna(0) * (log["gender"] == "M")
+    log["score"] = (log["score"] + lean).clip(0, 1)
+    assert "served alike" in audit_answer(adscore.audit(log), "gender")[0]
+    lead, support = sliced_answer(adscore.audit(log, within="category"), "gender")
+    assert lead.startswith("In 2 of 5 slices by category") and support.startswith(("In c0", "In c1"))
