@@ -135,7 +135,7 @@ def tally(
         for index, wanted in enumerate(only.values(), len(columns))
     ]
     codes = [f"k{index}" for index in range(len(columns))]
-    counting = _Counting(log, keys, codes, list(stops), " AND ".join(tests) or "TRUE")
+    counting = _Counting(log, keys, codes, list(stops), " AND ".join(tests))
     slices = prod(len(key.groups) for key in keys[: len(columns)] if key.column in ABOUT_ADS)
     few = log.people <= 2 * MOST_UNITS or log.people * slices * (len(stops) + 1) <= FEW_LINES
     by_person = counting.by_person() if few else None
@@ -166,8 +166,7 @@ class _Counting:
 
     def by_person(self) -> dict[str, np.ndarray] | None:
         """None if there prove to be too many lines."""
-        select = f"{self._counts('person')} LIMIT {MOST_LINES + 1}"
-        lines = self.log.totals(select, self.keys, _bin(self.stops))
+        lines = self._counts("person", MOST_LINES + 1)
         if len(lines["n"]) > MOST_LINES:
             return None
         again = pd.DataFrame({name: lines[name] for name in ("unit", *self.codes)}).duplicated()
@@ -175,22 +174,19 @@ class _Counting:
 
     def by_bucket(self) -> dict[str, np.ndarray]:
         """Distinct people need a query of their own, and stand on lines that hold no rows."""
-        codes = ", ".join(self.codes)
-        people = (
-            f"SELECT {codes}, COUNT(DISTINCT person) AS people FROM totals WHERE {self.where} GROUP BY ALL"
+        people = f"{', '.join(self.codes)}, COUNT(DISTINCT person) AS people"
+        heads, body = (
+            self.log.totals(people, self.keys, where=self.where),
+            self._counts(f"person % {BUCKETS}"),
         )
-        heads = self.log.totals(people, self.keys)
-        body = self.log.totals(self._counts(f"person % {BUCKETS}"), self.keys, _bin(self.stops))
         blanks = [np.zeros(len(part["k0"]), np.int8) for part in (body, heads)]
         return {
             name: np.r_[body.get(name, blanks[0]), heads.get(name, blanks[1])] for name in (*body, "people")
         }
 
-    def _counts(self, unit: str) -> str:
-        return (
-            f"SELECT {unit} AS unit, {', '.join(self.codes)}, bin, "
-            f"SUM(clicks) AS clicks, SUM(n) AS n FROM totals WHERE {self.where} GROUP BY ALL"
-        )
+    def _counts(self, unit: str, most: int | None = None) -> dict[str, np.ndarray]:
+        columns = f"{unit} AS unit, {', '.join(self.codes)}, bin, SUM(clicks) AS clicks, SUM(n) AS n"
+        return self.log.totals(columns, self.keys, _bin(self.stops), self.where, most)
 
 
 def _bin(stops: list[float], passed: int = 0) -> str:

@@ -74,13 +74,22 @@ class Log(ABC):
     def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
         """Run a SELECT over the table `log`. Users' names and values are never part of its text."""
 
-    def totals(self, select: str, keys: Sequence[Key], bins: str | None = None) -> dict[str, np.ndarray]:
-        """Run a SELECT over the table `totals`, in which a log may have merged the rows that are alike.
+    def totals(
+        self,
+        columns: str,
+        keys: Sequence[Key],
+        bins: str | None = None,
+        where: str = "",
+        most: int | None = None,
+    ) -> dict[str, np.ndarray]:
+        """Select `columns`, grouped by those that are no aggregates. `most` limits the lines.
 
-        It has `person` and the keys. With `bins`, which is SQL over `score`, it has `bin`, `clicks` and `n` too.
+        They may use `person` and the keys; and with `bins`, which is SQL over `score`, `bin`, `clicks` and `n`.
         """
-        sums = f", {bins} AS bin, clicked * weight AS clicks, weight AS n" if bins else ""
-        return self.query(f"SELECT * FROM (WITH totals AS (SELECT *{sums} FROM log) {select}) AS found", keys)
+        rows = f"SELECT *{sums(bins)} FROM log WHERE {where or 'TRUE'}"
+        return self.query(
+            f"SELECT {columns} FROM ({rows}) AS s GROUP BY ALL{f' LIMIT {most}' if most else ''}", keys
+        )
 
     @abstractmethod
     def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key: ...
@@ -146,6 +155,11 @@ class Log(ABC):
             groups=list(group.categories),
             slices=list(part.categories),
         )
+
+
+def sums(bins: str | None) -> str:
+    """SQL for the columns that `bins` gives to `Log.totals`."""
+    return f", {bins} AS bin, clicked * weight AS clicks, weight AS n" if bins else ""
 
 
 def in_categories(categories: Sequence[str]) -> Only:

@@ -15,7 +15,7 @@ from adscore.data.scales import add_traits, answers, derivable, read_ratings
 from adscore.errors import InputError
 from adscore.logs import ids
 from adscore.logs.cells import Cells, Lookup, joins
-from adscore.logs.log import ABOUT_ADS, MEASURES, Key, Log, sql_number
+from adscore.logs.log import MEASURES, Key, Log, sql_number, sums
 from adscore.words import count
 
 FIRST_ROWS = 120_000
@@ -37,7 +37,8 @@ class StreamedLog(Log):
         self.name, self.click_from = name, click_from
         self._cells = Cells(name, mapping, schema, self._run, self._row_names)
         self._id = f"s.{self._cells.column.get('person', 'place')}"
-        self._ids = None if "person" in mapping else ids.Ids()
+        self._flaws, self._flaws_sql = ids.Flaws(0), ids.flaws(self._id)
+        self._ids_checked = "person" not in mapping
         self._sql = self._read_outcomes(source)
         self._usable = {
             role: f"{sql} {'> 0' if role in outcomes.POSITIVE else 'IS NOT NULL'}"
@@ -54,7 +55,7 @@ class StreamedLog(Log):
             *([] if "person" in mapping else [outcomes.NO_PERSON]),
             *outcomes.outcome_notes(mapping, source, self.click_from),
         )
-        self.people = self._estimate_people()
+        self.people, self._flaws = self._first_people()
 
     @abstractmethod
     def _run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
@@ -65,31 +66,52 @@ class StreamedLog(Log):
         """Rows as a message should name them."""
 
     def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
-        read = self._checked_ids() if "person" in select else ids.Ids()
-        log = self._coded(f"({self._rows})", keys, read)
-        return _arrays(self._cells.ask(f"WITH log AS ({log}) {select}", _lookups(keys)))
-
-    def totals(self, select: str, keys: Sequence[Key], bins: str | None = None) -> dict[str, np.ndarray]:
-        """Rows merged by id hold every id, so the first count of people checks the ids in the same pass."""
-        if self._ids is None and not any(key.column in ABOUT_ADS for key in keys):
-            cells = dict.fromkeys([self._id, *(f"s.{name}" for key in keys for name in key.coding.columns)])
-            sums = f", {bins} AS bin, SUM(clicked * weight) AS clicks, SUM(weight) AS n" if bins else ""
-            merged = f"SELECT {', '.join(cells)}{sums}, 0 AS place FROM ({self._rows}) AS s GROUP BY ALL"
+        if "person" in select and not self._ids_checked:
             found = self._cells.ask(
-                f"WITH merged AS ({merged}), totals AS ({self._coded('merged', keys, ids.Ids())}) SELECT * "
-                f"FROM ({ids.check(self._id, 'merged', self.HASH)}) AS ids CROSS JOIN ({select}) AS found",
-                _lookups(keys),
+                f"SELECT BIT_OR({self._flaws_sql}) AS flaws {self._cells.rows(self._is_usable)}"
             )
-            self._ids = ids.Ids.of(found) if found.num_rows else None
-            if self._ids and self._ids.as_written:
-                return _arrays(found.drop_columns(list(vars(self._ids))))
-        return super().totals(select, keys, bins)
+            self._flaws, self._ids_checked = ids.Flaws(found["flaws"][0].as_py()), True
+        return self._select(f"WITH log AS ({self._coded(self._rows, keys)}) {select}", keys)
 
-    def _coded(self, table: str, keys: Sequence[Key], read: ids.Ids) -> str:
-        """SQL for a table of cells, with each row's `person` and its codes for the keys."""
+    def totals(
+        self,
+        columns: str,
+        keys: Sequence[Key],
+        bins: str | None = None,
+        where: str = "",
+        most: int | None = None,
+    ) -> dict[str, np.ndarray]:
+        """The first totals trust what the first rows' ids showed, and check the others in the same pass."""
+        if where or self._ids_checked:
+            return super().totals(columns, keys, bins, where, most)
+        assumed, rows, cut = self._flaws, f"SELECT *{sums(bins)} FROM ({self._rows}) AS s", "FALSE"
+        if bins and most and not assumed & (ids.Flaws.ABSENT | ids.Flaws.UNTIDY):
+            # With few people, ids are far quicker to check once the rows that share one are merged.
+            cells = dict.fromkeys([self._id, *(f"s.{name}" for key in keys for name in key.coding.columns)])
+            merged = f"SELECT {', '.join(cells)}, bin, SUM(clicks) AS clicks, SUM(n) AS n FROM ({rows}) AS s"
+            rows = f"SELECT *, COUNT(*) OVER () AS lines, 0 AS place FROM ({merged} GROUP BY ALL LIMIT {most}) AS s"
+            cut = f"lines = {most}"
+        found = self._select(
+            f"SELECT {columns}, BIT_OR({self._flaws_sql}) AS flaws, BOOL_OR({cut}) AS cut "
+            f"FROM ({self._coded(rows, keys)}) AS s GROUP BY ALL{f' LIMIT {most}' if most else ''}",
+            keys,
+        )
+        seen = ids.Flaws(int(np.bitwise_or.reduce(found.pop("flaws"))))
+        if not found.pop("cut").any() and len(found[next(iter(found))]) != most:
+            self._flaws, self._ids_checked = seen, True
+            if seen == assumed:
+                return found
+        return super().totals(columns, keys, bins, where, most)
+
+    def _select(self, sql: str, keys: Sequence[Key]) -> dict[str, np.ndarray]:
+        found = self._cells.ask(sql, _lookups(keys))
+        return {name: found[name].to_numpy() for name in found.column_names}
+
+    def _coded(self, rows: str, keys: Sequence[Key]) -> str:
+        """SQL for rows of cells, with each one's `person` and its codes for the keys."""
         codes = "".join(f", key{index}.meaning AS k{index}" for index in range(len(keys)))
-        person = read.person(self._id, self.HASH)
-        return f"SELECT s.*, {person} AS person{codes} FROM {table} AS s {joins(_lookups(keys))}"
+        person = ids.person(self._id, self._flaws, self.HASH)
+        return f"SELECT s.*, {person} AS person{codes} FROM ({rows}) AS s {joins(_lookups(keys))}"
 
     @property
     def _rows(self) -> str:
@@ -111,12 +133,6 @@ class StreamedLog(Log):
     def _is_usable(self) -> str:
         return " AND ".join(self._usable.values()) or "TRUE"
 
-    def _checked_ids(self) -> ids.Ids:
-        if self._ids is None:
-            distinct = f"(SELECT DISTINCT {self._id} {self._cells.rows(self._is_usable)})"
-            self._ids = ids.Ids.of(self._cells.ask(ids.check(self._id, distinct, self.HASH)))
-        return self._ids
-
     def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key:
         cells, roles = self._cells, self._sources[column]
         distinct = cells.distinct(roles, self._is_usable)
@@ -128,7 +144,7 @@ class StreamedLog(Log):
         cuts = cut_points(column, cleaned, age_bands)
         if cuts and column != "age":
             each = Key(column, [], None, Lookup.of(distinct, np.arange(len(distinct))))
-            heads = self.totals("SELECT k0, COUNT(DISTINCT person) AS people FROM totals GROUP BY k0", [each])
+            heads = self.totals("k0, COUNT(DISTINCT person) AS people", [each])
             cuts = cut_points(
                 column, cleaned, age_bands, np.bincount(heads["k0"], heads["people"], len(distinct))
             )
@@ -178,23 +194,21 @@ class StreamedLog(Log):
             if kept < lines
         ]
 
-    def _estimate_people(self) -> int:
-        """Those in the first rows; or if new ones keep coming there, as many in every such stretch."""
+    def _first_people(self) -> tuple[int, ids.Flaws]:
+        """The people in the first rows, or if new ones keep coming, as many in every such stretch; and their ids."""
         first = f"SELECT * FROM {{source}} AS s LIMIT {FIRST_ROWS}"
         found = self._cells.ask(
-            f"SELECT COUNT(*) AS seen, COUNT(CASE WHEN since < {FIRST_ROWS // 2} THEN 1 END) AS early "
-            f"FROM (SELECT MIN(s.place) AS since FROM ({first}) AS s GROUP BY {self._id}) AS s"
+            f"SELECT COUNT(*) AS seen, COUNT(CASE WHEN since < {FIRST_ROWS // 2} THEN 1 END) AS early, "
+            f"BIT_OR({self._flaws_sql}) AS flaws "
+            f"FROM (SELECT {self._id}, MIN(s.place) AS since FROM ({first}) AS s GROUP BY {self._id}) AS s"
         )
-        seen, early = found.to_pylist()[0].values()
-        return seen * max(self.profile.lines // FIRST_ROWS, 1) if seen >= 1.2 * early else seen
+        seen, early, flaws = found.to_pylist()[0].values()
+        stretches = max(self.profile.lines // FIRST_ROWS, 1) if seen >= 1.2 * early else 1
+        return seen * stretches, ids.Flaws(flaws)
 
 
 def _lookups(keys: Sequence[Key]) -> dict[str, Lookup]:
     return {f"key{index}": key.coding for index, key in enumerate(keys)}
-
-
-def _arrays(found: pa.Table) -> dict[str, np.ndarray]:
-    return {name: found[name].to_numpy() for name in found.column_names}
 
 
 def _described(name: str, rows: np.ndarray, cells: pd.Series, column: str, file: str) -> pd.Series:
