@@ -12,7 +12,7 @@ from adscore.fairness.guide import GUIDE, Advice, Question
 from adscore.fairness.power import power_sentence, what_it_would_take
 from adscore.fairness.rates import COUNT_METRICS, ERROR_GAPS
 from adscore.fairness.sweep import sweep
-from adscore.fairness.verdicts import INCONCLUSIVE
+from adscore.fairness.verdicts import INCONCLUSIVE, compared
 from adscore.fairness.wording import (
     METRIC_NAMES,
     SERVED_ONLY,
@@ -62,12 +62,16 @@ def audited(threshold: float, within: str | None, metrics: list[str]) -> pd.Data
     return analysis.run(audit, log, by, within, analysis.default_threshold.value, reference, **options)
 
 
-def answer(table: pd.DataFrame) -> None:
+def overall(threshold: float) -> pd.DataFrame:
+    """The audit of all the chosen ads, with its answer at the top of the page."""
+    table = swept.audit(threshold, reference, band)
     with headline:
         blocks.answer(*audit_answer(table, JOINER.join(by), band, ", ".join(chosen)), steady=True)
+    return table
 
 
-def gaps(table: pd.DataFrame) -> None:
+def gaps(threshold: float) -> None:
+    table = overall(threshold)
     worst = worst_gap(table)
     if worst is None:
         return
@@ -81,18 +85,19 @@ def gaps(table: pd.DataFrame) -> None:
     blocks.table(table, "audit", [*AUDIT_COLUMNS, *(["row_low", "row_high"] if by_row else [])], RATES)
 
 
-def by_slice(table: pd.DataFrame) -> None:
+def by_slice(threshold: float) -> None:
+    """Gaps in slices can cancel in all ads, so this view has an answer of its own."""
     within = [column for column in ("category", "format") if column in log.columns and column not in by]
     if not within:
         st.info("This needs a category or format column.")
-        answer(table)
+        overall(threshold)
         return
     with st.container(horizontal=True):
         column = ui.one_of(st.selectbox, "Within each", "within", within, width=180)
         metric = ui.one_of(
             st.selectbox, "Metric", "metric", METRIC_NAMES, "tpr", format_func=METRIC_NAMES.get, width=220
         )
-    sliced = audited(table["threshold"].iloc[0], column, [metric])
+    sliced = audited(threshold, column, [metric])
     with headline:
         blocks.answer(*sliced_answer(sliced, JOINER.join(by), band), steady=True)
     blocks.chart(charts.gaps(sliced, band), "slices")
@@ -100,11 +105,12 @@ def by_slice(table: pd.DataFrame) -> None:
         f"The chart holds up to {charts.MOST_GAPS} gaps, the surest.",
         "One interval in twenty misses by chance. The scan allows for looking at many slices.",
     )
-    blocks.table(sliced, "audit-by-slice", ["slice", *AUDIT_COLUMNS], RATES)
+    blocks.table(compared(sliced), "audit-by-slice", ["slice", *AUDIT_COLUMNS], RATES, whole=sliced)
 
 
-def ranking(table: pd.DataFrame) -> None:
-    ranked = audited(table["threshold"].iloc[0], None, ["pairwise_accuracy", "auc", "recall_at_k"])
+def ranking(threshold: float) -> None:
+    overall(threshold)
+    ranked = audited(threshold, None, ["pairwise_accuracy", "auc", "recall_at_k"])
     blocks.note(
         "Pairwise accuracy is how often a person's clicked ad outranks their unclicked one. Compare by category",
         "or format to see it for groups of ads. Recall is in each person's top 10. None depends on the threshold.",
@@ -113,7 +119,8 @@ def ranking(table: pd.DataFrame) -> None:
     blocks.table(ranked, "audit-of-ranks", AUDIT_COLUMNS, RATES)
 
 
-def power(table: pd.DataFrame) -> None:
+def power(threshold: float) -> None:
+    table = overall(threshold)
     needs = what_it_would_take(table, band)
     if needs.empty:
         st.markdown("Yes: no gap here is inconclusive.")
@@ -125,12 +132,13 @@ def power(table: pd.DataFrame) -> None:
     blocks.table(needs, "power", ["group", "metric", "gap", "detectable", "people_now", "people_needed"])
 
 
-def which_metric(table: pd.DataFrame) -> None:
+def which_metric(threshold: float) -> None:
+    overall(threshold)
     step: Question | Advice = GUIDE
     while isinstance(step, Question):
         step = step.answers[st.radio(step.text, step.answers)]
     blocks.answer(f"Use {METRIC_NAMES[step.metric]}.", step.reason)
-    advised = audited(table["threshold"].iloc[0], None, [step.metric])
+    advised = audited(threshold, None, [step.metric])
     blocks.chart(charts.gaps(advised, band), "advised")
     blocks.table(advised, "audit-advised", AUDIT_COLUMNS, RATES)
 
@@ -146,13 +154,9 @@ VIEWS = {
 
 @st.fragment
 def at_threshold() -> None:
-    table = swept.audit(controls.threshold(analysis, stops, swept.shown), reference, band)
-    if (
-        VIEWS[opened] is not by_slice
-    ):  # A gap in all ads can hide gaps in slices, so that view has its own answer.
-        answer(table)
+    threshold = controls.threshold(analysis, stops, swept.shown)
     with blocks.attempt():
-        VIEWS[opened](table)
+        VIEWS[opened](threshold)
 
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

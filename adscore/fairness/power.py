@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from adscore.fairness.verdicts import BAND, INCONCLUSIVE, compared
+from adscore.fairness.verdicts import BAND, INCONCLUSIVE
 
 POWER = 0.8
 HOPELESS = 1_000_000
@@ -20,12 +20,13 @@ def what_it_would_take(table: pd.DataFrame, band: float = BAND) -> pd.DataFrame:
     """
     from scipy.special import ndtri, stdtrit
 
-    theirs = table[table["group"] == table["reference"]].drop_duplicates("slice").set_index("slice")["people"]
-    gaps = compared(table[table["verdict"] == INCONCLUSIVE])
-    now = gaps["people"] + theirs[gaps["slice"]].to_numpy()
-    margin = np.maximum((gaps["gap"].abs() - band).abs(), 1e-9)
-    growth = ((ndtri(0.975) + ndtri(POWER)) * gaps["gap_se"] / margin) ** 2
-    detectable = (stdtrit(gaps["df"], 0.975) + stdtrit(gaps["df"], POWER)) * gaps["gap_se"]
+    own = table["group"].to_numpy() == table["reference"].to_numpy()
+    theirs = dict(zip(table["slice"].to_numpy()[own], table["people"].to_numpy()[own], strict=True))
+    gaps = table[~own & (table["verdict"].to_numpy() == INCONCLUSIVE)]
+    gap, error, df = (gaps[name].to_numpy() for name in ("gap", "gap_se", "df"))
+    now = gaps["people"].to_numpy() + np.array([theirs[name] for name in gaps["slice"]], int)
+    growth = ((ndtri(0.975) + ndtri(POWER)) * error / np.maximum(np.abs(np.abs(gap) - band), 1e-9)) ** 2
+    detectable = (stdtrit(df, 0.975) + stdtrit(df, POWER)) * error
     needed = np.ceil(np.maximum(now * growth, now + 1))
     return gaps.assign(detectable=np.minimum(detectable, 1), people_now=now, people_needed=needed)
 

@@ -111,9 +111,10 @@ def worst_gap(table: pd.DataFrame) -> pd.Series | None:
     gaps = _deciding(table)
     if gaps.empty:
         return None
-    rank = gaps["verdict"].map(WORST_FIRST.index).to_numpy()
-    surest = (gaps["gap"].abs() / gaps["gap_se"]).fillna(0).to_numpy()
-    return gaps.iloc[min(range(len(gaps)), key=lambda row: (rank[row], -surest[row]))]
+    rank = [WORST_FIRST.index(verdict) for verdict in gaps["verdict"].tolist()]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        surest = np.nan_to_num(np.abs(gaps["gap"].to_numpy()) / gaps["gap_se"].to_numpy())
+    return gaps.iloc[int(np.lexsort((-surest, rank))[0])]
 
 
 def audit_answer(table: pd.DataFrame, attribute: str, band: float = BAND, among: str = "") -> tuple[str, str]:
@@ -187,9 +188,9 @@ def _less_than_alike(table: pd.DataFrame, band: float, limit: str) -> tuple[pd.S
 
 
 def _deciding(table: pd.DataFrame) -> pd.DataFrame:
-    gaps = compared(table)
-    errors = gaps[gaps["metric"].isin(["tpr", "fpr"])]
-    return errors if len(errors) else gaps
+    others = table["group"].to_numpy() != table["reference"].to_numpy()
+    errors = others & np.isin(table["metric"].to_numpy(), ("tpr", "fpr"))
+    return table[errors if errors.any() else others]
 
 
 def row_and_person_counts(table: pd.DataFrame) -> str:
