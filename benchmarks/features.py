@@ -1,4 +1,4 @@
-"""Every feature from Python, as a command and on its page, on a small and a large study that nothing is tuned to."""
+"""Every feature from Python, as a command and on its page, on a small and a large study."""
 
 import shlex
 import subprocess
