@@ -3,6 +3,7 @@
 import csv
 import glob
 import gzip
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +45,7 @@ class FileLog(StreamedLog):
         self.name = path.name
         self._files = log_files(path)
         self._scratch = TemporaryDirectory(prefix="adscore-")
+        weakref.finalize(self, self._scratch.cleanup)
         self._database = duckdb.connect(
             config={
                 "memory_limit": MEMORY,

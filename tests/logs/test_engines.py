@@ -1,5 +1,7 @@
 """Memory, DuckDB and Spark give the same counts and point estimates."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -190,3 +192,15 @@ def test_clicks_without_impressions_get_the_same_message_when_streamed(tmp_path,
     for source in (log, in_parts(tmp_path, log, "parquet")):
         with pytest.raises(adscore.InputError, match="has no 'clicked' column"):
             adscore.audit(source, columns={"clicked": ""})
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_copy_of_a_csv_goes_quietly_with_its_log(tmp_path, make_log, monkeypatch):
+    make_log().to_csv(tmp_path / "log.csv", index=False)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    log = FileLog(tmp_path / "log.csv")
+    assert list(scratch.rglob("*.parquet"))
+    del log
+    gc.collect()
+    assert not list(scratch.iterdir())
