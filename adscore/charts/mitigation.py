@@ -31,13 +31,10 @@ NEAR = 0.04
 def before_and_after(groups: pd.DataFrame) -> go.Figure:
     """A panel a metric, with each group's rate before and after."""
     traces, layout, metrics = [], dict[str, Any](), groups["metric"].unique()
-    largest = np.sort(
-        np.argsort(-groups["people"].to_numpy()[: len(groups) // len(metrics)], kind="stable")[:MOST_GROUPS]
-    )
     for place, metric in enumerate(metrics):
         x, axes = panel(place, len(metrics), **axis(METRIC_NAMES[metric], ".0%", range=[0, 1.02]))
         layout |= axes
-        rows = groups[groups["metric"] == metric].iloc[largest]
+        rows = groups[groups["metric"] == metric].nlargest(MOST_GROUPS, "people").sort_index()
         for column, colour in (("before", BASELINE), ("after", SUBJECT)):
             traces.append(
                 {

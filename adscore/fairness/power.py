@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from adscore.fairness.verdicts import BAND, INCONCLUSIVE
+from adscore.fairness.verdicts import BAND, INCONCLUSIVE, is_reference
 
 POWER = 0.8
 HOPELESS = 1_000_000
@@ -20,7 +20,7 @@ def what_it_would_take(table: pd.DataFrame, band: float = BAND) -> pd.DataFrame:
     """
     from scipy.special import ndtri, stdtrit
 
-    own = table["group"].to_numpy() == table["reference"].to_numpy()
+    own = is_reference(table)
     theirs = dict(zip(table["slice"].to_numpy()[own], table["people"].to_numpy()[own], strict=True))
     gaps = table[~own & (table["verdict"].to_numpy() == INCONCLUSIVE)]
     gap, error, df = (gaps[name].to_numpy() for name in ("gap", "gap_se", "df"))

@@ -40,9 +40,14 @@ def verdicts(low: np.ndarray, high: np.ndarray, people: np.ndarray, band: float)
     return np.select(tests, [UNDEFINED, TOO_FEW, OUTSIDE, WITHIN], INCONCLUSIVE)
 
 
+def is_reference(table: pd.DataFrame) -> np.ndarray:
+    """Which rows of an audit are the reference group's own."""
+    return table["group"].to_numpy() == table["reference"].to_numpy()
+
+
 def compared(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of an audit that compare two groups: all but the reference group's own."""
-    return table[table["group"] != table["reference"]]
+    return table[~is_reference(table)]
 
 
 def shown_outside(table: pd.DataFrame, band: float = BAND, alpha: float = ALPHA) -> pd.DataFrame:

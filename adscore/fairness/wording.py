@@ -17,6 +17,7 @@ from adscore.fairness.verdicts import (
     WITHIN,
     WORST_FIRST,
     compared,
+    is_reference,
     shown_outside,
 )
 from adscore.logs.rows import ALL
@@ -188,7 +189,7 @@ def _less_than_alike(table: pd.DataFrame, band: float, limit: str) -> tuple[pd.S
 
 
 def _deciding(table: pd.DataFrame) -> pd.DataFrame:
-    others = table["group"].to_numpy() != table["reference"].to_numpy()
+    others = ~is_reference(table)
     errors = others & np.isin(table["metric"].to_numpy(), ("tpr", "fpr"))
     return table[errors if errors.any() else others]
 

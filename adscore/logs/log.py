@@ -87,9 +87,7 @@ class Log(ABC):
         They may use `person` and the keys; and with `bins`, which is SQL over `score`, `bin`, `clicks` and `n`.
         """
         rows = f"SELECT *{sums(bins)} FROM log WHERE {where or 'TRUE'}"
-        return self.query(
-            f"SELECT {columns} FROM ({rows}) AS s GROUP BY ALL{f' LIMIT {most}' if most else ''}", keys
-        )
+        return self.query(grouped_by_all(columns, rows, most), keys)
 
     @abstractmethod
     def _make_key(self, column: str, age_bands: tuple[float, ...]) -> Key: ...
@@ -155,6 +153,11 @@ class Log(ABC):
             groups=list(group.categories),
             slices=list(part.categories),
         )
+
+
+def grouped_by_all(columns: str, rows: str, most: int | None) -> str:
+    """SQL for `columns` of `rows`, grouped by those that are no aggregates, in at most `most` lines."""
+    return f"SELECT {columns} FROM ({rows}) AS s GROUP BY ALL" + (f" LIMIT {most}" if most else "")
 
 
 def sums(bins: str | None) -> str:

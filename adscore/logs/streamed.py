@@ -15,7 +15,7 @@ from adscore.data.scales import add_traits, answers, derivable, read_ratings
 from adscore.errors import InputError
 from adscore.logs import ids
 from adscore.logs.cells import Cells, Lookup, joins
-from adscore.logs.log import MEASURES, Key, Log, sql_number, sums
+from adscore.logs.log import MEASURES, Key, Log, grouped_by_all, sql_number, sums
 from adscore.words import count
 
 FIRST_ROWS = 120_000
@@ -88,14 +88,13 @@ class StreamedLog(Log):
         if bins and most and not assumed & (ids.Flaws.ABSENT | ids.Flaws.UNTIDY):
             # With few people, ids are far quicker to check once the rows that share one are merged.
             cells = dict.fromkeys([self._id, *(f"s.{name}" for key in keys for name in key.coding.columns)])
-            merged = f"SELECT {', '.join(cells)}, bin, SUM(clicks) AS clicks, SUM(n) AS n FROM ({rows}) AS s"
-            rows = f"SELECT *, COUNT(*) OVER () AS lines, 0 AS place FROM ({merged} GROUP BY ALL LIMIT {most}) AS s"
+            merged = grouped_by_all(
+                f"{', '.join(cells)}, bin, SUM(clicks) AS clicks, SUM(n) AS n", rows, most
+            )
+            rows = f"SELECT *, COUNT(*) OVER () AS lines, 0 AS place FROM ({merged}) AS s"
             cut = f"lines = {most}"
-        found = self._select(
-            f"SELECT {columns}, BIT_OR({self._flaws_sql}) AS flaws, BOOL_OR({cut}) AS cut "
-            f"FROM ({self._coded(rows, keys)}) AS s GROUP BY ALL{f' LIMIT {most}' if most else ''}",
-            keys,
-        )
+        checked = f"{columns}, BIT_OR({self._flaws_sql}) AS flaws, BOOL_OR({cut}) AS cut"
+        found = self._select(grouped_by_all(checked, self._coded(rows, keys), most), keys)
         seen = ids.Flaws(int(np.bitwise_or.reduce(found.pop("flaws"))))
         if not found.pop("cut").any() and len(found[next(iter(found))]) != most:
             self._flaws, self._ids_checked = seen, True
