@@ -59,7 +59,7 @@ def experiment() -> None:
         fitted, (supervised, tuned) = chosen_selection(), chosen_fitting()
     options = {"share": fitted[0], "alpha": fitted[1], "supervised": supervised, "tune_regularisation": tuned}
     result = analysis.run(adscore.compare, analysis.study, settings.folds, settings.seed, **options)
-    blocks.answer(result.plain_answer)
+    blocks.answer(result.answer)
     blocks.section(
         "The experiment of Roffo's “Towards Personality-Aware Recommendation”",
         f"Who clicks each category's ads, among {result.people:,} people? A higher curve is a better model."
@@ -75,7 +75,6 @@ def experiment() -> None:
         with column:
             blocks.chart(charts.curves(result.curves[result.curves["model"] == model], curve), curve)
     if detailed:
-        blocks.say(result.answer.detail)
         with st.container(horizontal=True, gap="large"):
             chosen_fitting()
         panel = ui.panel("Feature selection (Inf-FS)", "selection", icon=":material/filter_alt:")

@@ -55,6 +55,11 @@ def test_the_table_by_hand(study, value):
     assert value.answer.verdict == "yes"
     assert f"worth {more:.0%} more clicks in a person's top 5" in value.answer.headline
     assert f"a profile is worth {expected[2] / 2:.2f}" in value.answer.detail
+    loss = table.loc["log_loss"]
+    assert (
+        f"log loss, which the traits lower by {loss['gain'] / loss['without_b5']:.1%}"
+        in value.answer.notes[1]
+    )
 
 
 def test_the_categories_add_up_and_name_the_planted_traits(study, value):

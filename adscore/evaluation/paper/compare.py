@@ -1,6 +1,6 @@
 """The experiment of Roffo's "Towards Personality-Aware Recommendation", end to end."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,19 +77,6 @@ class Comparison(Result):
     def notes(self) -> tuple[str, ...]:
         """The answer's notes."""
         return self.answer.notes
-
-    @property
-    def plain_answer(self) -> Answer:
-        """The answer, with its detail in everyday words."""
-        row = self.table[self.table["primary"]].iloc[0]
-        if np.isnan(row["without_b5"]):
-            return self.answer
-        with_b5 = f", and {100 * row['with_b5']:.0f} times with it" if self.has_traits else ""
-        detail = (
-            "Given one person who clicks a category and one who does not, the model picks the right one "
-            f"{100 * row['without_b5']:.0f} times out of 100 without the Big Five{with_b5}. Guessing gets 50."
-        )
-        return replace(self.answer, detail=detail)
 
     @property
     def beside_published(self) -> pd.DataFrame:
@@ -220,13 +207,14 @@ def _answer(study: Study, table: pd.DataFrame, has_traits: bool, notes: tuple[st
             "Use fewer folds, more people or another click rule."
         )
         return Answer("unclear", "Clicks cannot be compared.", why, notes)
+    picks = (
+        "Given one person who clicks a category and one who does not, the model picks the right one "
+        f"{100 * without:.1f} times out of 100 without the Big Five"
+    )
     if not has_traits:
-        return Answer(
-            "unclear",
-            "This study has no Big Five traits, so it cannot say whether personality helps.",
-            f"Without them, logistic regression predicts clicks with an AUC of {without:.3f}, where 0.5 is chance.",
-            notes,
-        )
+        headline = "This study has no Big Five traits, so it cannot say whether personality helps."
+        measured = f"Logistic regression predicts clicks with an AUC of {without:.3f}."
+        return Answer("unclear", headline, f"{picks}. Guessing gets 50.", (*notes, measured))
     known = "preference lists" if study.preferences else "attributes" if study.attributes else ""
     model = f"a model that knows only people's {known}" if known else "a model that knows nothing else"
     verdict: Verdict = "yes" if row["helps"] else "no" if row["high"] < 0 else "unclear"
@@ -238,21 +226,22 @@ def _answer(study: Study, table: pd.DataFrame, has_traits: bool, notes: tuple[st
     interval = (
         f"95% interval {row['low']:+.3f} to {row['high']:+.3f}" if row["low"] < np.inf else "no interval"
     )
-    detail = [
+    detail = f"{picks}, and {100 * with_b5:.1f} times with it. Guessing gets 50."
+    if study.preferences and study.attributes:
+        detail += " As in the paper, demographics are left out, so the traits may only stand in for them."
+    figures = [
         f"With the Big Five, logistic regression's AUC for clicks goes from {without:.3f} to {with_b5:.3f}, "
         f"a change of {row['gain']:+.3f} ({interval})."
     ]
-    if study.preferences and study.attributes:
-        detail.append("As in the paper, demographics are left out, so the traits may only stand in for them.")
     losing = table[
         table["metric"].isin(["auc", "rmse"]) & table["with_b5"].notna() & ~table["beats_baseline"]
     ]
     for task, models in losing.groupby("task", sort=False)["model"]:
-        detail.append(
+        figures.append(
             f"On {task}s, predicting without any features does as well as {' and '.join(models)}, or better, "
             "so a gain there is no help."
         )
-    return Answer(verdict, headline, " ".join(detail), notes)
+    return Answer(verdict, headline, detail, (*figures, *notes))
 
 
 def _notes(study: Study, inputs: Inputs, left_out: dict[str, int], options: Options) -> tuple[str, ...]:

@@ -182,7 +182,7 @@ def _measure(experiment: Experiment, k: int, value_per_click: float | None) -> P
     verdict: Verdict = "yes" if helps else "no" if _is_negligible(table, categories) else "unclear"
     needed = _people_needed(table, arms) if verdict == "unclear" else None
     sentences = _yes(table, categories, k) if helps else _not_shown(table, k, verdict, needed)
-    notes = _notes(experiment.study, arms, model_name(experiment.model))
+    notes = _notes(experiment.study, arms, table.loc["log_loss"], model_name(experiment.model))
     answer = Answer(verdict, *sentences, notes, Question(k=k))
     return PersonalityValue(answer, table.reset_index(names="metric"), categories, needed, experiment)
 
@@ -253,8 +253,8 @@ def _size(table: pd.DataFrame, k: int) -> list[str]:
             f"Nobody answered more than {count(k, 'ad')}, so clicks can be counted only with a smaller k."
         ]
     sentences = [
-        f"Clicks in a person's top {k} go from {clicks['without_b5']:.3f} to {clicks['with_b5']:.3f} "
-        f"({clicks['gain']:+.3f}, 95% interval by person {clicks['low']:+.3f} to {clicks['high']:+.3f})."
+        f"Clicks in a person's top {k} go from {clicks['without_b5']:.3f} to {clicks['with_b5']:.3f}, "
+        f"and the true change is probably between {clicks['low']:+.3f} and {clicks['high']:+.3f}."
     ]
     if "value" in table.index:
         value = table.loc["value"]
@@ -267,9 +267,9 @@ def _size(table: pd.DataFrame, k: int) -> list[str]:
 
 
 def _yes(table: pd.DataFrame, categories: pd.DataFrame, k: int) -> tuple[str, str]:
-    clicks, loss = table.loc["clicks"], table.loc["log_loss"]
+    clicks = table.loc["clicks"]
     headline = (
-        f"Yes, personality improves predictions, but it is not shown to add clicks to a person's top {k}."
+        f"Yes, personality helps to predict clicks, but it is not shown to add any to a person's top {k}."
     )
     if clicks["low"] > 0 and clicks["without_b5"] > 0:
         more = percent(clicks["gain"] / clicks["without_b5"])
@@ -282,10 +282,6 @@ def _yes(table: pd.DataFrame, categories: pd.DataFrame, k: int) -> tuple[str, st
     if named:
         more = f" and {len(named) - CATEGORIES_NAMED} more" if len(named) > CATEGORIES_NAMED else ""
         detail.append(f"It matters in {', '.join(named[:CATEGORIES_NAMED])}{more}.")
-    if not clicks["low"] > 0:
-        detail.append(
-            f"The log loss falls by {percent(loss['gain'] / loss['without_b5'])}, which is beyond chance."
-        )
     return headline, " ".join(detail)
 
 
@@ -305,10 +301,12 @@ def _not_shown(table: pd.DataFrame, k: int, verdict: Verdict, needed: int | None
     return "Personality is not shown to add to what else is known.", " ".join(detail)
 
 
-def _notes(study: Study, arms: Arms, model: str) -> tuple[str, ...]:
+def _notes(study: Study, arms: Arms, loss: pd.Series, model: str) -> tuple[str, ...]:
     known = listed(groups_without(study, "personality"))
     notes = [
         f"Both arms are the {model} model on {len(arms.people):,} held-out people. Without traits, it knows: {known}.",
+        f"The verdict is from the log loss, which the traits {'lower' if loss['gain'] >= 0 else 'raise'} by "
+        f"{percent(abs(loss['gain']) / loss['without_b5'])} (p = {loss['p']:.2g}). Ranges are 95% intervals by person.",
         "Each trait is adjusted for the person's other features, so it gets no credit for standing in for them.",
         f"A person's top {arms.k} is chosen among the ads that they answered.",
     ]

@@ -148,8 +148,10 @@ def test_the_answer_says_what_the_baseline_holds_and_who_loses_to_no_features(re
         result.answer.headline == "Yes, personality helps a model that knows only people's preference lists."
     )
     assert "demographics are left out" in result.answer.detail
-    assert "On ratings, predicting without any features does as well as LR and L2-SVR" in result.answer.detail
-    assert f"{100 * main_row(result)['with_b5']:.0f} times with it" in result.plain_answer.detail
+    assert "On ratings, predicting without any features does as well as LR and L2-SVR" in result.notes[1]
+    assert f"to {main_row(result)['with_b5']:.3f}, a change" in result.notes[0]
+    assert "AUC" not in result.headline
+    assert f"{100 * main_row(result)['with_b5']:.1f} times with it" in result.answer.detail
     rmse = result.table.query("metric == 'rmse'").set_index("model")
     assert list(rmse["with_b5"] > rmse["baseline"]) == list(~rmse["beats_baseline"]) == [True, True, False]
     assert rmse.loc["LR", "low"] > 0
