@@ -1,6 +1,6 @@
 """A table's cells, wherever they are kept, behind the few operations that reading them needs.
 
-`adscore.data.predictions` decides what the cells mean, once, in terms of these operations. `HeldCells` does them
+`adscore.data.outcomes` decides what the cells mean, once, in terms of these operations. `HeldCells` does them
 in pandas, and `adscore.data.logs.streamed.StreamedCells` in SQL.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.data import values
-from adscore.data.parts import Part
+from adscore.data.pieces import Part
 from adscore.data.schema import for_column
 
 Column: TypeAlias = Any

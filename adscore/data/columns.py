@@ -83,6 +83,13 @@ STUDY_ROLES = (
     *("age", "gender", *TRAITS, STABILITY),
 )
 LABEL_ROLES = ("clicked", "rating", "clicks")
+OUTCOMES = (
+    *("person", "clicked", "score", "weight", "raw_score"),
+    *("propensity", "impressions", "clicks", "threshold"),
+)
+"""The roles that say what happened in a row. Every other column describes people, ads or context."""
+ONLY_IN_ROWS = ("model_id", "time", "threshold", "propensity")
+"""Roles that a table of people or ads never has, so that a person's `model` can be that of their car."""
 ROLES = tuple(_USUAL_NAMES)
 _SCORE_WORDS = frozenset(
     {

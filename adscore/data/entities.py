@@ -8,7 +8,7 @@ import pandas as pd
 from adscore.data import lists, values
 from adscore.data.columns import AD_ROLES, CAPTIONS, PICTURE_LABELS, PICTURES, STABILITY, TRAITS, require
 from adscore.data.groups import without_codes
-from adscore.data.parts import Part
+from adscore.data.pieces import Part
 from adscore.data.questionnaires import is_item
 from adscore.data.schema import Schema, for_column
 from adscore.data.study import LIST_SEPARATOR, split_list

@@ -12,7 +12,8 @@ from adscore.data import entities, values
 from adscore.data.archive import Images, match_images
 from adscore.data.columns import AD_ROLES, PERSON_ROLES, PICTURES, renamed, require
 from adscore.data.groups import ratings_of
-from adscore.data.parts import SEVERAL, DataSource, Part, Parts, find_parts
+from adscore.data.parts import SEVERAL, DataSource, Parts, find_parts
+from adscore.data.pieces import Part
 from adscore.data.questionnaires import is_item
 from adscore.data.scales import add_traits, click_rule, scale_of
 from adscore.data.schema import Schema, SchemaSource, for_column

@@ -11,7 +11,8 @@ from adscore.data.groups import kind_of
 from adscore.data.load import load_study, open_study
 from adscore.data.logs.log import Log
 from adscore.data.logs.sources import open_log
-from adscore.data.parts import ROLES, DataSource, Part, Parts, find_parts
+from adscore.data.parts import DataSource, Parts, find_parts
+from adscore.data.pieces import ROLES, Part
 from adscore.data.predictions import schema_for
 from adscore.data.schema import Schema, SchemaSource
 from adscore.data.study import Study

@@ -13,7 +13,8 @@ from adscore.cache import Cache
 from adscore.data import Log, Preview, Schema, Study, Upload, infer_schema, load_study, open_data, preview
 from adscore.data.archive import IMAGE_SUFFIXES
 from adscore.data.columns import LABEL_ROLES, is_score_name, role_of
-from adscore.data.parts import find_parts, kind_by_name
+from adscore.data.kinds import kind_by_name
+from adscore.data.parts import find_parts
 from adscore.errors import InputError
 from adscore.workspace.files import files_of, free_name
 

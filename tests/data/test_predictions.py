@@ -4,7 +4,7 @@ import pytest
 
 from adscore import InputError, load_predictions
 from adscore.data import Upload
-from adscore.data.predictions import NO_PERSON
+from adscore.data.outcomes import NO_PERSON
 
 
 def csv(text):

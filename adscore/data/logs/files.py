@@ -23,7 +23,7 @@ from adscore.data import formats
 from adscore.data.archive import Member
 from adscore.data.disk import Scratch, no_room
 from adscore.data.logs.sql import Engine, as_arrow
-from adscore.data.parts import Part, Piece
+from adscore.data.pieces import Part, Piece
 from adscore.data.study import LIST_SEPARATOR
 from adscore.data.tables import Header, Table, unzipped
 from adscore.data.values import FILE_STEP

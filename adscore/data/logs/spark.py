@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import functions
 
 from adscore.data.logs.sql import Engine, as_arrow
-from adscore.data.parts import Part, Piece
+from adscore.data.pieces import Part, Piece
 from adscore.errors import InputError
 
 

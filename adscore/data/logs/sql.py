@@ -17,7 +17,7 @@ import pyarrow as pa
 from adscore.data import values
 from adscore.data.cells import Cells, Reader, Terms
 from adscore.data.logs.log import FIRST_ROWS, sql_number, varies_within
-from adscore.data.parts import Part
+from adscore.data.pieces import Part
 from adscore.data.spelling import UNTIDY
 from adscore.data.times import UNIX_UNITS
 from adscore.errors import InputError

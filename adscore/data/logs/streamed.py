@@ -9,8 +9,8 @@ from adscore.data import values
 from adscore.data.columns import PERSON_ROLES
 from adscore.data.logs.log import ABOUT_ADS, MEASURES, Distinct, Key, Log
 from adscore.data.logs.sql import Engine, Lookup, SqlCells
+from adscore.data.outcomes import answer_columns, read_outcomes, score_traits, summary, wanted_columns
 from adscore.data.parts import Parts
-from adscore.data.predictions import answer_columns, read_outcomes, score_traits, summary, wanted_columns
 from adscore.data.questionnaires import is_item
 
 _MOST_BESIDE = 8
