@@ -21,6 +21,7 @@ Column: TypeAlias = Any
 Reader: TypeAlias = Callable[[pd.Series, str, str], pd.Series]
 """One of the functions in `adscore.data.values`, which takes cells, their column and their file."""
 Terms: TypeAlias = Mapping[str, tuple[Literal["sum", "min", "max"], Column]]
+SAMPLE_ROWS = 50_000
 
 
 class Cells(ABC):
@@ -48,6 +49,13 @@ class Cells(ABC):
     @abstractmethod
     def first(self, condition: Column, names: Sequence[str]) -> pd.DataFrame:
         """Some columns' cells in the first row that meets a condition, if any does."""
+
+    @abstractmethod
+    def sample(self, names: Sequence[str], by: Sequence[str]) -> pd.DataFrame:
+        """Some columns' cells in the SAMPLE_ROWS rows whose columns `by` have the lowest hashes, before any join.
+
+        So rows that are alike in those are sampled together, wherever they are. The index holds each one's piece.
+        """
 
     @abstractmethod
     def keep(self, condition: Column) -> None:
@@ -130,6 +138,17 @@ class HeldCells(Cells):
     def first(self, condition: pd.Series, names: Sequence[str]) -> pd.DataFrame:
         met = condition.to_numpy() if self._kept is None else condition.to_numpy() & self._kept
         return self._frame[list(names)].iloc[np.flatnonzero(met)[:1]]
+
+    def sample(self, names: Sequence[str], by: Sequence[str]) -> pd.DataFrame:
+        rows = self.kept(self._frame[list(names)])
+        if len(rows) > SAMPLE_ROWS:
+            ids = {name: self.described(name).cat.codes for name in by if name in ("person", "ad")}
+            codes = self._codes(self.kept(self._frame[[name for name in by if name not in ids]])).assign(
+                **ids
+            )
+            hashes = pd.util.hash_pandas_object(codes, index=False).to_numpy()
+            rows = rows.iloc[np.argpartition(hashes, SAMPLE_ROWS)[:SAMPLE_ROWS]]
+        return rows.set_axis(rows.index.to_numpy() // values.FILE_STEP)
 
     def keep(self, condition: pd.Series) -> None:
         self._kept = condition.to_numpy() if self._kept is None else condition.to_numpy() & self._kept

@@ -66,11 +66,6 @@ def without_no_answers(people: pd.DataFrame, schema: Schema) -> tuple[pd.DataFra
     return people.assign(**changed), [note for _, notes in found.values() for note in notes]
 
 
-def varies(column: pd.Series, owners: pd.Series) -> bool:
-    """Whether any owner has two values. Empty counts as one: a column filled on clicks describes nobody."""
-    return bool((column.groupby(owners, observed=True).nunique(dropna=False) > 1).any())
-
-
 def one_each(column: pd.Series, owners: pd.Series, name: str) -> tuple[pd.Series, list[str]]:
     """Each owner's commonest value in a flat table, the lowest in a tie, and a note on any choice."""
     pairs = pd.DataFrame({"owner": owners, "value": column}).groupby(["owner", "value"], observed=True).size()

@@ -66,7 +66,7 @@ def sort_by_kind(
     kinds: dict[str, list[Piece]] = {}
     beside = _study_folders(pieces, claims)
     for piece in pieces:
-        if beside and _folder(piece) not in beside:
+        if beside and folder_of(piece) not in beside:
             unused[piece.file.name if piece.file else piece.start.name] = (
                 "it is not in the folder of the responses"
             )
@@ -99,7 +99,7 @@ def sort_by_kind(
     return kinds
 
 
-def _folder(piece: Piece) -> str:
+def folder_of(piece: Piece) -> str:
     """The folder of a piece's file. A zip of one table, such as `b.csv.zip`, is no folder."""
     folders = piece.file.name.split("/")[:-1] if piece.file else []
     return "/".join(folder for folder in folders if not folder.endswith(TABLE_SUFFIXES) and "=" not in folder)
@@ -109,7 +109,7 @@ def _study_folders(pieces: list[Piece], claims: Mapping[Piece, tuple[str | None,
     """The top folder that holds both people and responses, if any does. Tables elsewhere are old copies."""
     kinds: dict[str, set[str | None]] = {}
     for piece in pieces:
-        kinds.setdefault(_folder(piece), set()).add(claims[piece][0])
+        kinds.setdefault(folder_of(piece), set()).add(claims[piece][0])
     studies = [folder for folder in kinds if {"people", "responses"} <= kinds[folder]]
     top = sorted(studies, key=lambda folder: len(PurePosixPath(folder).parts))[:1]
     return top and [*top, *(folder for folder in kinds if kinds[folder] == {"scores"})]

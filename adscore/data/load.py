@@ -303,7 +303,7 @@ def _spread_columns(
         elif name in PERSON_ROLES or name in AD_ROLES or is_item(name):
             id_ = "ad" if name in AD_ROLES else "person"
         else:
-            id_ = next((i for i in _HOMES if name != "score" and not entities.varies(cells, rows[i])), "")
+            id_ = next((i for i in _HOMES if name != "score" and not values.varies(cells, rows[i])), "")
         if not id_:
             unused.append(column)
         elif name in owners[id_]:

@@ -4,7 +4,7 @@ Every decision is made here, for tables in memory, in large files and on Spark a
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -25,14 +25,18 @@ from adscore.data.columns import (
     renamed,
     require,
     role_of,
+    tidy,
     words_of,
 )
 from adscore.data.groups import ratings_of
 from adscore.data.joins import C, join_tables
+from adscore.data.namesakes import namesakes
 from adscore.data.parts import Parts
 from adscore.data.pieces import Part
 from adscore.data.questionnaires import is_item
+from adscore.data.rivals import one_models_pieces, refuse_rivals
 from adscore.data.scales import add_traits, click_rule, derivable, scale_of
+from adscore.data.schema import Schema
 from adscore.data.tables import TOTAL
 from adscore.data.times import PERIODS
 from adscore.errors import AmbiguousError, InputError
@@ -69,8 +73,16 @@ def read_outcomes(parts: Parts, open_cells: Callable[[Part], C]) -> tuple[C, Out
     """Join a source's tables, and read the scores, labels and weights of the rows that can be used."""
     parts = parts.for_log()
     parts.check_columns()
-    cells, found = open_cells(parts.tables["scores"]), Outcomes()
-    found.notes += [*renamed(cells.mapping), *parts.notes]
+    part, notes = one_models_pieces(parts.tables["scores"])
+    cells, found = open_cells(part), Outcomes()
+    if roles := namesakes(cells):
+        columns = listed([repr(cells.mapping[role]) for role in roles])
+        notes.append(
+            f"These columns are constant for each person, and are read as describing people: {columns}."
+        )
+        cells = open_cells(replace(part, schema=Schema.of(part.schema, columns=dict.fromkeys(roles, ""))))
+    refuse_rivals(part, cells)
+    found.notes += [*renamed(cells.mapping), *parts.notes, *notes]
     _one_model(cells, found)
     cells, found.attrs["subjects"] = join_tables(cells, parts, open_cells, found.notes)
     found.attrs |= {
@@ -117,14 +129,15 @@ def wanted_columns(cells: Cells, keep: Sequence[str] | None) -> list[str]:
     ]
     if keep is None:
         return names
-    optional = {*PREDICTION_ROLES, "stars"} - {
-        "age",
-        "gender",
-    }  # These may be asked for in case they are there.
-    theirs = {column: name for name, column in cells.mapping.items() if name in names}
+    # These may be asked for in case they are there.
+    optional = {*PREDICTION_ROLES, "stars"} - {"age", "gender"}
+    theirs = {tidy(column): name for name, column in cells.mapping.items() if name in names}
+    theirs |= {column: name for name, column in cells.mapping.items() if name in names}
     available = [*names, *(PERIODS if "time" in names else ())]
     asked = [keep] if isinstance(keep, str) else keep
-    wanted = {n if n in available or n in optional else theirs.get(n) or find(n, available) for n in asked}
+    wanted = {
+        n if n in available else theirs.get(n) or (n if n in optional else find(n, available)) for n in asked
+    }
     wanted |= {"source_row", *(["time"] if wanted & set(PERIODS) else [])}
     return [name for name in names if name in wanted]
 

@@ -13,13 +13,12 @@ import pandas as pd
 
 from adscore.data import ads16, archive, columns
 from adscore.data.archive import Member, Upload
-from adscore.data.columns import key
 from adscore.data.kinds import KIND_NAMES, TABLE_SUFFIXES, kind_by_name, sort_by_kind
-from adscore.data.pieces import Part, Piece, mapping_of, roles_in
+from adscore.data.pieces import Part, Piece, roles_in
 from adscore.data.schema import Schema
 from adscore.data.store import SETTINGS_FILE, StudySettings, read_settings
-from adscore.data.tables import START_ROWS, Table, from_arrow, from_frame, read_tables
-from adscore.errors import AmbiguousError, InputError
+from adscore.data.tables import Table, from_arrow, from_frame, read_tables
+from adscore.errors import InputError
 from adscore.words import listed
 
 TableSource: TypeAlias = pd.DataFrame | Upload | str | os.PathLike[str]
@@ -107,19 +106,7 @@ class Parts:
         scores = tables.pop("scores", None) or tables.pop("responses", None)
         if scores is None:
             raise InputError(f"{self.name} has no table of scores (found: {self._found}). Add one.")
-        rivals = _rivals(scores)
-        chosen = [p for p in rivals if key(scores.schema.model_id or "") in map(key, p.called)][:1]
-        if rivals and not chosen:
-            names = [piece.start.sheet or piece.start.name for piece in rivals]
-            raise AmbiguousError(
-                f"{self.name} has several tables of scores that may come from different models ({listed(names)}). "
-                "Choose one with `model_id`.",
-                {name: {"model_id": name} for name in names},
-            )
-        others = {piece.start.name: "it holds other scores" for piece in rivals if piece not in chosen}
-        schema = replace(scores.schema, model_id=None) if chosen else scores.schema
-        scores = replace(scores, kind="scores", pieces=chosen or scores.pieces, schema=schema)
-        return replace(self, tables={"scores": scores, **tables}, unused=self.unused | others)
+        return replace(self, tables={"scores": replace(scores, kind="scores"), **tables})
 
     def check_columns(self) -> None:
         """Refuse a schema that gives a role or bins to a column that no table has."""
@@ -275,25 +262,3 @@ def _read_whole(start: Table, file: Member, schema: Schema, partitions: Mapping[
             f"{table.name} has rows with more cells than the header has names. Name every column."
         )
     return replace(table, frame=table.frame.set_axis(start.frame.columns, axis=1).assign(**partitions))
-
-
-def _rivals(scores: Part) -> Sequence[Piece]:
-    """The pieces of a table of scores, if they may not be one model's: sheets, or files that score the same rows."""
-    if len(scores.pieces) == 1:
-        return ()
-    unchosen = replace(scores.schema, model_id=None)
-    mappings = [mapping_of(piece, "scores", unchosen) for piece in scores.pieces[:2]]
-    first, second = (
-        piece.start.frame[
-            [own[role] for role in ("person", "ad", "clicked", "time", "model_id") if role in own]
-        ]
-        for piece, own in zip(scores.pieces, mappings, strict=False)
-    )
-    same_rows = {"person", "ad"} <= mappings[0].keys() and first.head(
-        START_ROWS // 2
-    ).to_numpy().tolist() == second.head(START_ROWS // 2).to_numpy().tolist()
-    same_name = key(mappings[0].get("score")) == key(mappings[1].get("score"))
-    sheets = (
-        any(piece.start.sheet for piece in scores.pieces) and scores.pieces[0].file is scores.pieces[1].file
-    )
-    return scores.pieces if sheets or not same_name or (same_rows and not scores.pieces[0].partitions) else ()

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from adscore.data.columns import PREDICTION_ROLES, STUDY_ROLES, key
+from adscore.data.columns import ONLY_IN_ROWS, PREDICTION_ROLES, STUDY_ROLES, key
 from adscore.data.groups import kind_of
 from adscore.data.load import load_study, open_study
 from adscore.data.logs.log import Log
@@ -124,6 +124,10 @@ def infer_schema(
                 and key(column) not in map(key, columns.get(role, ()))
             ):
                 columns.setdefault(role, []).append(column)
+    if isinstance(data, Log):  # Only the rows show that a column such as `model` describes people.
+        columns |= {
+            role: [""] for role in ONLY_IN_ROWS if role in columns and role not in data.source_columns
+        }
     dialects = [p.start.header.dialect for p in parts.pieces if p.start.header and p.start.header.dialect]
     for name, used in (
         ("encoding", {d.encoding for d in dialects}),

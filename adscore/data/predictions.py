@@ -21,6 +21,7 @@ from adscore.data.joins import SIDES, join_side
 from adscore.data.outcomes import answer_columns, read_outcomes, score_traits, summary, wanted_columns
 from adscore.data.parts import DataSource, Parts, find_parts
 from adscore.data.questionnaires import is_item
+from adscore.data.rivals import one_models_pieces, refuse_rivals
 from adscore.data.schema import Schema, SchemaSource
 from adscore.data.times import read_times
 from adscore.errors import InputError
@@ -71,8 +72,9 @@ def read_rows(
     """
     parts = find_parts(source, schema_for(source, Schema.of(schema, **reading))).for_log()
     parts.check_columns()
-    part = parts.tables["scores"]
+    part, notes = one_models_pieces(parts.tables["scores"])
     cells = HeldCells(part)
+    refuse_rivals(part, cells)
     given = pd.DataFrame({column: cells.cells(name) for name, column in part.mapping.items()})
     for kind in SIDES.keys() & parts.tables.keys():
         join_side(cells, HeldCells(parts.tables[kind]), kind)
@@ -80,7 +82,7 @@ def read_rows(
     readers = {"score": values.numbers, "raw_score": values.numbers}
     read = read.assign(**{name: cells.read(name, readers[name]) for name in readers if name in cells.mapping})
     read = read.assign(person=cells.described("person")) if "person" in cells.mapping else read
-    given.attrs["notes"] = (*cells.notes, *parts.notes)
+    given.attrs["notes"] = (*cells.notes, *parts.notes, *notes)
     given = source if isinstance(source, pd.DataFrame) else given.reset_index(drop=True)
     return given, read.reset_index(drop=True)
 

@@ -105,6 +105,11 @@ def are_numbers(series: pd.Series) -> bool:
     return texts.empty or np.isfinite(read_numbers(texts)[0]).mean() > 0.5
 
 
+def varies(column: pd.Series, owners: pd.Series) -> bool:
+    """Whether any owner has two values. Empty counts as one: a column filled on clicks describes nobody."""
+    return bool((column.groupby(owners, observed=True).nunique(dropna=False) > 1).any())
+
+
 def widened(numbers: np.ndarray) -> np.ndarray:
     """32-bit numbers as 64-bit ones that compare as NumPy compares them: a 32-bit 0.7 is 0.7, not just under.
 

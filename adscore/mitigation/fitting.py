@@ -72,7 +72,13 @@ class Mitigated(Result):
     def log(self) -> Log:
         """The predictions as an open log."""
         table, plain = self.predictions, self._plain()
-        return plain.rescored(table) if isinstance(plain, FrameLog) else table
+        if not isinstance(plain, FrameLog):
+            return table
+        # A retrained model's table has the study's names, where a log has `other_threshold` for `threshold`.
+        ours = {own: name for name, own in plain.source_columns.items() if name == f"other_{own}"}
+        return plain.rescored(
+            table.rename(columns={own: ours[own] for own in ours if ours[own] not in table})
+        )
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -138,8 +144,9 @@ def retrain(
     log = bare_log(study)
     assert isinstance(log, FrameLog)
     rows = Placed(Target.of(log, question), log.table)
+    named = [log.source_columns.get(name, name) for name in question.by]
     sources = [
-        name if name in (*study.people, *study.ads) else name.removeprefix("person_") for name in question.by
+        name if name in (*study.people, *study.ads) else name.removeprefix("person_") for name in named
     ]
     groups, group_of_row = rows.target.groups, rows.group
     by_fold: dict[int, list[Record]] = {}

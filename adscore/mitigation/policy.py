@@ -13,7 +13,7 @@ import pandas as pd
 
 from adscore.answer import Answer, Result
 from adscore.data import JOINER, Log, Only, Schema, read_rows, replace_file
-from adscore.data.columns import PREDICTION_ROLES
+from adscore.data.columns import PREDICTION_ROLES, role_of
 from adscore.errors import InputError
 from adscore.fairness.volume import check_value, in_memory, in_top_k
 from adscore.mitigation.catalogue import METHODS, choose_methods
@@ -272,6 +272,8 @@ def fit_policy(
     columns = {name: log.source_columns.get(name, name) for name in read}
     # New rows have no labels, and one score, so only the roles that the policy reads are kept.
     roles = {name: own for name, own in columns.items() if name != own and name in PREDICTION_ROLES}
+    # A column that had a role's usual name without that role, such as the `model` of a car, stays without it.
+    roles |= {role: "" for role in map(role_of, columns.values()) if role and role not in columns}
     for_rows = replace(log.schema, columns=roles, model_id=None, click_from=None)
     notes += [
         *notes_of(method, records),

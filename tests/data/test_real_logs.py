@@ -282,6 +282,127 @@ def test_several_models_are_never_pooled(saved, files, labels):
     assert labels[1] in adscore.open_log(path, model_id=labels[1]).origin
 
 
+OTHER = BASE.assign(score=FAIR).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("files", "labels"),
+    [
+        ({"a.csv": csv(BASE), "b.csv": csv(OTHER)}, ["a.csv", "b.csv"]),
+        (
+            {"a.csv": csv(BASE), "b.parquet": OTHER[:500].astype({"clicked": bool}).to_parquet()},
+            ["a.csv", "b.parquet"],
+        ),
+        ({"a.csv": csv(BASE.drop(columns="ad")), "b.csv": csv(OTHER.drop(columns="ad"))}, ["a.csv", "b.csv"]),
+        (
+            {"a.csv": csv(BASE.drop(columns="person")), "b.csv": csv(OTHER.drop(columns="person"))},
+            ["a.csv", "b.csv"],
+        ),
+        (
+            {
+                f"{model}/part-{part}.csv": csv(rows[part * 400 : part * 400 + 400])
+                for model, rows in (("old", BASE), ("new", OTHER))
+                for part in range(3)
+            },
+            ["old", "new"],
+        ),
+    ],
+    ids=["shuffled", "some rows", "no ads", "no people", "folders"],
+)
+def test_files_that_score_the_same_rows_in_any_order_are_never_pooled(saved, files, labels):
+    path = saved(files)
+    with pytest.raises(AmbiguousError) as asked:
+        adscore.audit(path)
+    assert [gap(path, **asked.value.choices[label]) for label in labels] == pytest.approx([0.4, 0])
+    assert adscore.open_log(path, model_id=labels[0]).profile.rows == 1200
+    assert adscore.open_log(path, **asked.value.choices["They are parts of one log"]).profile.rows > 1200
+
+
+def test_two_models_that_are_cut_into_parts_in_different_ways_are_never_pooled(saved):
+    parts = [rows[start : start + 300] for rows in (BASE, OTHER) for start in range(0, 1200, 300)]
+    with pytest.raises(AmbiguousError, match="different models"):
+        adscore.audit(saved({f"{number}.csv": csv(rows) for number, rows in enumerate(parts)}))
+
+
+@pytest.mark.parametrize("lacking", [[], ["ad"], ["person"], ["ad", "person"], ["ad", "clicked"]])
+def test_a_log_that_is_dealt_into_parts_at_random_is_one_log(saved, lacking):
+    rows = OTHER.drop(columns=lacking)
+    path = saved({f"{start}.csv": csv(rows[start : start + 150]) for start in range(0, 1200, 150)})
+    assert adscore.open_log(path).profile.rows == 1200
+
+
+def test_a_sample_finds_two_models_too(saved, monkeypatch):
+    for module in ("cells", "logs.sql"):
+        monkeypatch.setattr(f"adscore.data.{module}.SAMPLE_ROWS", 101)
+    with pytest.raises(AmbiguousError, match="different models"):
+        adscore.audit(saved({"a.csv": csv(BASE), "b.csv": csv(OTHER)}))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "a.csv": csv(OTHER[:600]),
+            "b.csv": csv(OTHER[600:]),
+            "c.csv": csv(BASE.assign(ad="b" + BASE["ad"])),
+        },
+        {"a.csv": csv(BASE.assign(date="2026-01-01")), "b.csv": csv(BASE.assign(date="2026-01-02"))},
+        {"wave=1/a.csv": csv(BASE), "wave=2/a.csv": csv(BASE)},
+        {f"{day}.csv": csv(BASE.assign(clicked=(BASE.index % 100 == day) * 1)) for day in range(2)},
+    ],
+    ids=["other ads", "other days", "partitions", "other clicks"],
+)
+def test_the_same_people_in_several_files_are_one_log(saved, files):
+    assert adscore.open_log(saved(files)).profile.rows == 2400
+
+
+EXPORT = BASE.assign(category="Books", fold=NUMBER % 10)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("model", ["Golf", "Polo"]),
+        ("propensity", [0.2, 0.9]),
+        ("threshold", [0.05, 0.95]),
+        ("threshold", [3, 3]),
+    ],
+)
+def test_an_exported_attribute_keeps_no_role_of_its_name(saved, column, cells):
+    path = saved({"log.csv": csv(EXPORT.assign(**{column: np.array(cells)[NUMBER // 30]}))})
+    for schema in (None, adscore.infer_schema(path)):
+        found = adscore.audit(path, column, metrics="tpr", schema=schema)
+        assert dict(found[["group", "rows"]].to_numpy()) == {
+            str(one): 600 * cells.count(one) for one in cells
+        }
+        assert found["value"].tolist() == pytest.approx([0.7] * len(found))
+
+
+def test_exports_that_are_stacked_under_a_model_column_are_never_pooled(saved):
+    both = pd.concat([EXPORT.assign(model="A"), EXPORT.assign(model="B", score=FAIR)])
+    with pytest.raises(AmbiguousError, match="names 2 models"):
+        adscore.audit(saved({"log.csv": csv(both)}))
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "as_role"), [("propensity", [0.5, 0.25], 23 / 30), ("threshold", [0.5, 3], 0.25)]
+)
+def test_a_column_that_could_describe_people_or_have_a_role_is_asked_about(saved, column, cells, as_role):
+    path = saved({"log.csv": csv(BASE.assign(all=1, **{column: np.array(cells)[NUMBER % 2]}))})
+    with pytest.raises(AmbiguousError, match="could describe people") as asked:
+        adscore.audit(path)
+    found = [
+        adscore.audit(path, "all", metrics="tpr", threshold=0.5, **fields)["value"][0]
+        for fields in asked.value.choices.values()
+    ]
+    assert found == pytest.approx([0.7, as_role])
+
+
+def test_words_are_no_propensities(saved):
+    path = saved({"log.csv": csv(BASE.assign(propensity=np.where(WOMEN, "high", "low")))})
+    assert people_in(path, "propensity") == {"high": 30, "low": 30}
+
+
 def test_a_log_without_labels(saved):
     log = adscore.open_log(saved({"log.csv": csv(BASE.drop(columns="clicked"))}))
     assert not log.has_labels

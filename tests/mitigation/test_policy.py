@@ -2,6 +2,7 @@ import json
 import os
 import re
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -201,3 +202,17 @@ def test_a_spark_log_is_fitted_measured_and_decided_there(log, spark):
     assert policy.outcome.gap().before == pytest.approx(in_memory.outcome.gap().before)
     decided = policy.apply(on_spark).toPandas().sort_values("row")
     assert decided["shown"].tolist() == in_memory.apply(rows)["shown"].tolist()
+
+
+@pytest.mark.parametrize("column", ["model", "threshold", "propensity"])
+def test_a_fix_by_an_attribute_that_is_named_as_a_role(column, tmp_path):
+    study = adscore.demo_study(people=60, ads=20)
+    people = study.people.assign(gender=np.where(study.people["gender"] == "F", 0.25, 0.75))
+    usual, named = (replace(study, people=people.rename(columns={"gender": by})) for by in ("side", column))
+    found = []
+    for one, by in ((usual, "side"), (named, column)):
+        adscore.predict(one, "logistic", folds=2).to_csv(path := tmp_path / f"{by}.csv", index=False)
+        unaware = adscore.mitigate(one, "unaware", by, "logistic", folds=2)
+        shown = adscore.fit_policy(path, by).apply(path)["shown"]
+        found.append((shown.tolist(), unaware.predictions["score"].round(6).tolist(), unaware.answer.verdict))
+    assert found[0] == found[1]

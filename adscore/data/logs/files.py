@@ -59,6 +59,7 @@ class FileEngine(Engine):
     """Runs SQL over Parquet files."""
 
     HASH = "CAST(hash({}) >> 1 AS BIGINT)"
+    PIECE = f"s.place // {FILE_STEP}"
     ORDERED = True
 
     def __init__(self, name: str) -> None:

@@ -16,6 +16,7 @@ class SparkEngine(Engine):
     """Runs SQL in a Spark session. Tables that are not Spark's own are read here and sent to it."""
 
     HASH = "shiftrightunsigned(xxhash64({}), 1)"
+    PIECE = "s.piece"
     ORDERED = False
 
     def __init__(self, session: Any) -> None:
@@ -23,18 +24,19 @@ class SparkEngine(Engine):
         self._frames: dict[str, Any] = {}
 
     def table(self, part: Part) -> tuple[str, list[pa.DataType], list[str]]:
-        frames, notes = [], list[str]()
+        frames, notes = list[Any](), list[str]()
         for piece, own in zip(part.pieces, part.mappings, strict=True):
             frame, more = self._positional(piece)
             cells = [
                 frame[f"p{piece.names.index(own[name])}"] if name in own else functions.lit(None)
                 for name in part.mapping
             ]
-            frames.append(frame.select(*(cell.alias(f"c{place}") for place, cell in enumerate(cells))))
+            named = [cell.alias(f"c{place}") for place, cell in enumerate(cells)]
+            frames.append(frame.select(*named, functions.lit(len(frames)).alias("piece")))
             notes += more
         whole = reduce(lambda first, second: first.union(second), frames)
         source = self._named(whole.withColumn("place", functions.monotonically_increasing_id()))
-        return source, whole.limit(0).toArrow().schema.types, [*notes, *part.notes]
+        return source, whole.drop("piece").limit(0).toArrow().schema.types, [*notes, *part.notes]
 
     def run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
         return self._frame(sql, tables).toArrow()

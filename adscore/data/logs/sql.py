@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from adscore.data import values
-from adscore.data.cells import Cells, Reader, Terms
+from adscore.data.cells import SAMPLE_ROWS, Cells, Reader, Terms
 from adscore.data.logs.log import FIRST_ROWS, sql_number, varies_within
 from adscore.data.pieces import Part
 from adscore.data.spelling import UNTIDY
@@ -32,6 +32,8 @@ class Engine(ABC):
 
     HASH: str
     """SQL for a hash of `{}`, from 0 up."""
+    PIECE: str
+    """SQL for the number of the piece that a row of a `table` is from."""
     ORDERED: bool
     """Whether rows have an order, so that a message can name one."""
 
@@ -243,6 +245,12 @@ class SqlCells(Cells):
     def first(self, condition: Sql, names: Sequence[str]) -> pd.DataFrame:
         columns = ", ".join(f"{self._column[name]} AS v{place}" for place, name in enumerate(names))
         return self._rows(f"{self.select(f'{columns}, s.place', condition)} ORDER BY s.place LIMIT 1", names)
+
+    def sample(self, names: Sequence[str], by: Sequence[str]) -> pd.DataFrame:
+        columns = ", ".join(f"{self._column[name]} AS v{place}" for place, name in enumerate(names))
+        order = self.engine.HASH.format(", ".join(self._column[name] for name in by))
+        rows = self.select(f"{columns}, {self.engine.PIECE} AS place")
+        return self._rows(f"{rows} ORDER BY {order} LIMIT {SAMPLE_ROWS}", names).rename_axis(index=[None])
 
     def keep(self, condition: Sql) -> None:
         self._kept, self._ids = f"{self._kept} AND {condition}", {}
