@@ -1,7 +1,8 @@
 """What a model sees: a block of people, a block of ads, and responses that point into both."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from adscore.features.sources import AD_GROUPS, choose_sources, raw_columns
 from adscore.features.text import EMBEDDINGS
 from adscore.words import count
 
+T = TypeVar("T")
 SPLITS = {
     "people": "New people: each person is scored by a model that has seen none of their responses.",
     "rows": "Known people: the model has seen each person's other responses, which flatters it.",
@@ -47,6 +49,7 @@ class Data:
     rating: np.ndarray
     weight: np.ndarray
     split: str
+    _learned: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.person)
@@ -69,6 +72,27 @@ class Data:
             self.weight[rows],
             self.split,
         )
+
+    def without(self, sources: Sequence[str]) -> "Data":
+        """Hide some of the people's columns. The result shares what is `learned` from the responses and the ads.
+
+        Args:
+            sources: The names of the columns.
+        """
+        fewer = replace(self, people=self.people.without(sources))
+        object.__setattr__(fewer, "_learned", self._learned)
+        return fewer
+
+    def learned(self, learn: Callable[..., T], *options: Hashable) -> T:
+        """Return `learn(self, *options)`, which is worked out once.
+
+        Args:
+            learn: A function that does not read the people's features.
+            *options: Its other arguments.
+        """
+        if (key := (learn, options)) not in self._learned:
+            self._learned[key] = learn(self, *options)
+        return self._learned[key]
 
     def as_new(self) -> "Data":
         """The same responses, as if their people or ads were new, where the split says that they will be."""

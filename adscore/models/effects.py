@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from adscore.features.block import Block
 from adscore.models.base import click_rate
@@ -95,36 +96,34 @@ def fine_facets(ads: Block, seed: int) -> list[Facet]:
 
 @dataclass(eq=False)
 class Effect:
-    """A table of shifts in the log-odds: a row for each ad or person, a column for each level of a facet."""
+    """A table of shifts in the log-odds: a row for each ad or person, a column for each level of a facet.
 
-    cell: np.ndarray
-    """Each response's place in the flattened table."""
+    It only sets how much a model shrinks, so it is worked out in float32, which halves the time.
+    """
+
     values: np.ndarray
     information: np.ndarray
     """The precision with which the responses measure each cell."""
     variance: float
 
     @classmethod
-    def empty(cls, row: np.ndarray, rows: int, level: np.ndarray | int = 0, levels: int = 1) -> "Effect":
-        """No shifts yet, for responses that fall in the given row and level."""
-        zeros = np.zeros((rows, levels))
-        return cls(row * levels + level, zeros, zeros, 1.0 if levels == 1 else 0.3)
+    def empty(cls, rows: int, levels: int = 1) -> "Effect":
+        """No shifts yet."""
+        zeros = np.zeros((rows, levels), np.float32)
+        return cls(zeros, zeros, 1.0 if levels == 1 else 0.3)
 
     @property
     def precision(self) -> np.ndarray:
         """The precision of each cell as evidence about features, with the cell's own variation as noise."""
         return self.information / (1 + self.variance * self.information)
 
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """The sum in each cell, of one value for each response."""
-        return np.bincount(self.cell, values, self.values.size).reshape(self.values.shape)
-
     def update(self, residual: np.ndarray, information: np.ndarray) -> np.ndarray:
         """Take a Newton step from each cell's totals, re-estimate the variance, and return the step."""
-        self.information, evidence = information, residual + information * self.values
+        self.information = information.reshape(self.values.shape)
+        evidence = residual.reshape(self.values.shape) + self.information * self.values
         for _ in range(2):
             values, determined = self._shrink(evidence)
-            self.variance = max((np.square(values).sum() + 0.1) / (determined + 1), MIN_VARIANCE)
+            self.variance = max((float(np.vdot(values, values)) + 0.1) / (determined + 1), MIN_VARIANCE)
         step = np.clip(self._shrink(evidence)[0] - self.values, -2, 2)
         self.values = self.values + step
         return step
@@ -134,29 +133,34 @@ class Effect:
         variance_left = 1 / (self.information + 1 / self.variance)
         values, determined = evidence * variance_left, self.information * variance_left
         if values.shape[1] > 1:  # a person's tastes sum to zero: their mean belongs to keenness
-            each = np.ones((values.shape[1], 1))  # A product sums short rows several times faster than `sum`.
+            # A product sums short rows several times faster than `sum`.
+            each = np.ones((values.shape[1], 1), values.dtype)
             share = variance_left / (variance_left @ each)
             values, determined = values - share * (values @ each), determined * (1 - share)
-        return values, determined.sum()
+        return values, float(determined.sum())
 
 
 def effects_of(data: Data, facets: list[Facet], sweeps: int) -> list[Effect]:
     """The ads' effect, then the people's for each facet, fitted in turn on what the others leave."""
-    effects = [Effect.empty(data.ad, len(data.ads))]
+    weight, clicked = data.weight.astype(np.float32), data.clicked.astype(np.float32)
+    effects, cells = [Effect.empty(len(data.ads))], [data.ad]
     for facet in facets:
         level = facet.levels(data.ads)[data.ad]
-        effects.append(Effect.empty(data.person, len(data.people), level, max(level.max() + 1, facet.count)))
-    rate, clicks = click_rate(data), [effect.total(data.weight * data.clicked) for effect in effects]
-    odds_against = np.full(len(data), (1 - rate) / rate)
+        levels = max(level.max() + 1, facet.count)
+        effects.append(Effect.empty(len(data.people), levels))
+        cells.append(data.person * levels + level)
+    starts = np.arange(len(data) + 1, dtype=np.int32)
+    totals = [  # A product with one of these sums the weighted responses of each cell.
+        sparse.csc_array((weight, cell.astype(np.int32), starts), (effect.values.size, len(data)))
+        for effect, cell in zip(effects, cells, strict=True)
+    ]
+    rate = click_rate(data)
+    odds_against = np.full(len(data), (1 - rate) / rate, np.float32)
     for _ in range(sweeps):
-        for effect, observed in zip(effects, clicks, strict=True):
+        for effect, cell, total in zip(effects, cells, totals, strict=True):
             chance = 1 / (1 + odds_against)
-            weighted = data.weight * chance
-            expected = effect.total(weighted)
-            step = effect.update(
-                observed - expected, np.maximum(expected - effect.total(weighted * chance), 0)
-            )
-            odds_against *= np.exp(-step).take(effect.cell)
+            step = effect.update(total @ (clicked - chance), total @ (chance * (1 - chance)))
+            odds_against *= np.exp(-step).take(cell)
         for effect in effects:
             if effect.values.shape[1] == 1:  # a shift shared by every row is the intercept's
                 effect.values = effect.values - effect.values.mean()

@@ -19,6 +19,8 @@ PRIOR_PULL = 3
 """The weight, in pseudo-observations, of the starting penalty on those directions."""
 START_PENALTY = 30.0
 START_VARIANCE = 0.1
+SPARE_PROBES = 10
+"""A randomised SVD follows this many directions more than it returns."""
 
 
 class _Side:
@@ -164,9 +166,20 @@ def _prior_features(data: Data, seed: int) -> tuple[np.ndarray, np.ndarray]:
 def _svd(
     table: sparse.sparray, most: int, rounds: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    from sklearn.utils.extmath import randomized_svd
+    """The strongest singular vectors and values, as scikit-learn's `randomized_svd` finds them.
 
-    return randomized_svd(table, min(most, *table.shape), n_iter=rounds, random_state=seed)
+    Importing that library would take as long as three folds of 300,000 responses.
+    """
+    if table.shape[0] < table.shape[1]:
+        right, sizes, left = _svd(table.T, most, rounds, seed)
+        return left.T, sizes, right.T
+    most = min(most, *table.shape)
+    probes = np.random.RandomState(seed).normal(size=(table.shape[1], most + SPARE_PROBES))
+    for _ in range(rounds):
+        probes = np.linalg.qr(table.T @ (table @ probes))[0]
+    span = np.linalg.qr(table @ probes)[0]
+    left, sizes, right = np.linalg.svd((table.T @ span).T, full_matrices=False)
+    return span @ left[:, :most], sizes[:most], right[:most]
 
 
 def _narrowed(block: Block) -> np.ndarray:

@@ -9,15 +9,19 @@ from adscore.features.block import Block, Column
 from adscore.features.smooth import Nystroem
 from adscore.models.base import Model, Setting, StarsFromClicks, shift_to_click_rate
 from adscore.models.data import Data
-from adscore.models.design import ROWS_AT_ONCE, Design, matches_of, solve
-from adscore.models.effects import EVERY_AD, column_facets, correlated, effects_of, fine_facets
+from adscore.models.design import Design
+from adscore.models.effects import EVERY_AD, Effect, Facet, column_facets, correlated, effects_of, fine_facets
 from adscore.models.factors import Factors
 from adscore.models.logistic import Logistic
+from adscore.models.matches import matches_of
 from adscore.models.shrinkage import TermLearner, ad_term, sample_of, sources_of
+from adscore.models.solver import solve
 from adscore.stats.logistic import sigmoid
 
 LANDMARKS = 128
 """With more people than this, the radial kernel is approximated from a sample of this many (Nyström)."""
+ROWS_AT_ONCE = 20_000
+"""The radial features of this many people are made at once, as all of them would need a large temporary table."""
 FEWEST_TO_BLEND = 1000
 BLEND_SHARE = 0.15
 """The share of the training responses that is held out to weigh the factors against the mixed model."""
@@ -40,18 +44,18 @@ class Kernel(Model):
     def _fit(self, data: Data) -> np.ndarray:
         self._radial = _RadialFeatures(data.people, self.settings["width"], self.seed)
         widened = self._radial.added_to(data)
-        self._learn_terms(widened)
+        self._learn_terms(widened, *data.learned(_facets_and_effects, self.seed))
         design, start = self._design(widened, np.float32), None
         self._blend: _Blend | None = None
         has_enough = len(data) >= FEWEST_TO_BLEND and min(len(data.people), len(data.ads)) > 1
         if data.split in ("rows", "time") and has_enough:
             held = np.random.default_rng(self.seed).random(len(data)) < BLEND_SHARE
             start = solve(design, replace(widened, weight=data.weight * ~held), tolerance=0.5)
-            self._blend = _Blend(data, held, design.matvec(start)[held].astype(float), self.seed)
+            self._blend = _Blend(data, held, design.logit(start)[held].astype(float), self.seed)
         self.coefficients = solve(design, widened, start=start)
 
         def logit_if(new_ads: bool, new_people: bool) -> np.ndarray:
-            logit = design.matvec(design.forgetting(self.coefficients, new_ads, new_people)).astype(float)
+            logit = design.logit(design.forgetting(self.coefficients, new_ads, new_people)).astype(float)
             return self._averaged(logit, new_ads, new_people)
 
         self._stranger_shift = 0.0
@@ -59,7 +63,7 @@ class Kernel(Model):
         return self._chance(data, logit_if(data.split == "ads", data.split == "people"))
 
     def probability(self, data: Data) -> np.ndarray:
-        logit = self._design(self._radial.added_to(data)).matvec(self.coefficients)
+        logit = self._design(self._radial.added_to(data)).logit(self.coefficients)
         new_ad = (data.ads.positions_in(self._ad_term.ids) < 0)[data.ad]
         new_person = (data.people.positions_in(self._person_terms[0].ids) < 0)[data.person]
         return self._chance(data, self._averaged(logit, new_ad, new_person))
@@ -68,11 +72,10 @@ class Kernel(Model):
         columns = super().predict(data)
         return columns | {"stars": self._blend.stars(data, columns["stars"])} if self._blend else columns
 
-    def _learn_terms(self, data: Data) -> None:
+    def _learn_terms(self, data: Data, facets: list[Facet], effects: list[Effect]) -> None:
         """Learn how much each term varies, and how far each source of features explains it."""
         sample, settings = sample_of(data), self.settings
-        facets = [*column_facets(data.ads, ["category", "format"]), *fine_facets(data.ads, self.seed)]
-        of_ads, keenness, *tastes = effects_of(sample, [EVERY_AD, *facets], sweeps=6)
+        of_ads, keenness, *tastes = effects
         appeal = ad_term(sample.ads, of_ads, settings["ad_shrinkage"])
         learner = TermLearner(sample.people)
         terms = [learner.term(keenness, EVERY_AD, settings["keenness_shrinkage"])]
@@ -95,6 +98,12 @@ class Kernel(Model):
 
     def _chance(self, data: Data, logit: np.ndarray) -> np.ndarray:
         return sigmoid(self._blend.logit(data, logit) if self._blend else logit)
+
+
+def _facets_and_effects(data: Data, seed: int) -> tuple[list[Facet], list[Effect]]:
+    """What people may have tastes for; and the effects of ads, of keenness and of each of those facets."""
+    facets = [*column_facets(data.ads, ["category", "format"]), *fine_facets(data.ads, seed)]
+    return facets, effects_of(sample_of(data), [EVERY_AD, *facets], sweeps=6)
 
 
 class _Blend:

@@ -6,9 +6,10 @@ import numpy as np
 
 from adscore.models.base import Model, Setting, click_rate
 from adscore.models.data import Data
-from adscore.models.design import Design, Term, solve
+from adscore.models.design import Design, Term
 from adscore.models.effects import EVERY_AD, Effect, Facet, column_facets, correlated, effects_of
 from adscore.models.shrinkage import TermLearner, ad_term, sample_of
+from adscore.models.solver import solve
 from adscore.stats.logistic import sigmoid
 
 
@@ -50,7 +51,7 @@ class Logistic(Model):
         return learner.term(effect, facet, shrinkage * excess)
 
     def design(self, data: Data) -> Design:
-        """The fitted model's design, whose `matvec(coefficients)` gives the log-odds.
+        """The fitted model's design, whose `logit(coefficients)` gives the log-odds.
 
         Args:
             data: Any responses.
@@ -58,4 +59,4 @@ class Logistic(Model):
         return Design(self._ad_term, self._person_terms, data)
 
     def probability(self, data: Data) -> np.ndarray:
-        return sigmoid(self.design(data).matvec(self.coefficients))
+        return sigmoid(self.design(data).logit(self.coefficients))

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.linalg.lapack import dtrtri
 
 from adscore.features.block import Block
 from adscore.features.text import axes_of, main_directions
@@ -54,9 +55,11 @@ class TermLearner:
         deviations = np.sqrt(variances / shrinkage)
         if self._products is None:
             axes = main_directions(self._centred * deviations)
+            spread = np.square(self._centred * deviations @ axes).sum(axis=0)
         else:
-            axes = axes_of(self._products * np.outer(deviations, deviations))[1]
-        return Term(self._centre, deviations[:, None] * axes, np.sqrt(unexplained), facet)
+            spread, axes = axes_of(self._products * np.outer(deviations, deviations))
+        basis = deviations[:, None] * axes
+        return Term(self._centre, basis, spread / len(self._centred), np.sqrt(unexplained), facet)
 
     def _variances(self, effect: Effect, prior: float) -> tuple[np.ndarray, float]:
         """The prior variance of each column's coefficient, and the variance of the effect that they leave.
@@ -68,7 +71,7 @@ class TermLearner:
         sources, spread, group = self._sources, self._spread, self._group
         if not len(sources):
             return np.empty(0), effect.variance
-        precision = effect.precision.mean(axis=1) + 1e-12
+        precision = effect.precision.mean(axis=1, dtype=float) + 1e-12
         varies = spread > 1e-12
         scale = (varies / (np.where(varies, spread, 1) * precision.mean()))[sources]
         y = (effect.values - effect.values.mean(axis=0)) / effect.variance / np.sqrt(precision)[:, None]
@@ -108,17 +111,22 @@ def _ridge(x: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndar
 
     def over_rows(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         scaled = x * deviations
-        inverse = np.linalg.inv(scaled @ scaled.T + np.eye(len(x)))
-        dual = inverse @ y
-        return scaled.T @ dual, (scaled * (inverse @ scaled)).sum(axis=0), float(np.vdot(y, dual))
+        root = _root_of_inverse(scaled @ scaled.T)
+        whitened, left = root @ scaled, root @ y
+        return whitened.T @ left, np.square(whitened).sum(axis=0), float(np.vdot(left, left))
 
     def over_columns(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        inverse = np.linalg.inv(products * np.outer(deviations, deviations) + np.eye(len(products)))
-        evidence = with_y * deviations[:, None]
-        slopes = inverse @ evidence
-        return slopes, 1 - inverse.diagonal(), float(total - np.vdot(evidence, slopes))
+        root = _root_of_inverse(products * deviations * deviations[:, None])
+        evidence = root @ (with_y * deviations[:, None])
+        settled = 1 - np.einsum("ij,ij->j", root, root)
+        return root.T @ evidence, settled, max(float(total - np.vdot(evidence, evidence)), 0)
 
     if x.shape[0] <= x.shape[1]:
         return over_rows
     products, with_y, total = x.T @ x, x.T @ y, np.vdot(y, y)
     return over_columns
+
+
+def _root_of_inverse(products: np.ndarray) -> np.ndarray:
+    """The triangular R for which R.T @ R inverts `products` + the identity. It takes half the time of the inverse."""
+    return dtrtri(np.linalg.cholesky(products + np.eye(len(products))).T)[0].T

@@ -17,6 +17,7 @@ from adscore.cli import main
 from adscore.demo.study import PLANTED_TRAITS
 from adscore.evaluation import personality_value
 from adscore.evaluation.value.arms import with_adjusted_traits
+from adscore.models import out_of_fold
 from benchmarks.studies import PLANTED_CATEGORY, simulated_study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -60,6 +61,12 @@ def test_the_table_by_hand(study, value):
         f"log loss, which the traits lower by {loss['gain'] / loss['without_b5']:.1%}"
         in value.answer.notes[1]
     )
+
+
+def test_the_arms_share_work_and_score_as_if_fitted_apart(study):
+    shared, adjusted = personality_value(study, folds=2).predictions, with_adjusted_traits(study, "words")
+    for arm, drop in zip(ARMS, (study.traits, ()), strict=True):
+        np.testing.assert_allclose(shared[arm], out_of_fold(adjusted, folds=2, drop=drop)["score"], atol=1e-5)
 
 
 def test_the_categories_add_up_and_name_the_planted_traits(study, value):

@@ -15,7 +15,7 @@ from adscore.evaluation.value.arms import Arms, Experiment, with_adjusted_traits
 from adscore.evaluation.value.gaps import Gaps, widened_gaps
 from adscore.evaluation.value.history import History, by_history
 from adscore.models.catalogue import DEFAULT_MODEL, ModelChoice, model_name, new_model
-from adscore.models.crossval import Run, cross_validate
+from adscore.models.crossval import Fold, NewModel, out_of_fold
 from adscore.models.data import check_outcomes
 from adscore.models.gains import check_traits, groups_without
 from adscore.models.scoring import GAIN_FORMATS, verdict_of
@@ -157,10 +157,18 @@ def personality_value(
     study = open_study(study, schema, **reading)
     _check(study, model)
     adjusted = with_adjusted_traits(study, embedding)
-    runs: list[Run] = [(model, "people", groups_without(study, "personality")), (model, "people", None)]
-    scores = np.array(
-        [run["score"] for run in cross_validate(adjusted, runs, folds, seed, embedding, None, progress)]
+
+    def both_arms(fold: Fold, new: NewModel) -> dict[str, np.ndarray]:
+        train, test = fold.train.without(study.traits), fold.test.without(study.traits)
+        return {
+            "without": new().fit(train).probability(test),
+            "score": new().fit(fold.train).probability(fold.test),
+        }
+
+    scored = out_of_fold(
+        adjusted, model, "people", folds, seed, embedding=embedding, scorer=both_arms, progress=progress
     )
+    scores = np.array([scored["without"], scored["score"]])
     return _measure(Experiment(study, adjusted, scores, model, folds, seed, embedding), k, value_per_click)
 
 
