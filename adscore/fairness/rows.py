@@ -195,7 +195,8 @@ def require_people(log: Log, purpose: str) -> None:
 
 def highest(code: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each code from 0: the highest of its values, and the position of one of its rows."""
-    best, one_row = np.full(code.max() + 1, -np.inf), np.empty(code.max() + 1, int)
+    codes = code.max(initial=-1) + 1
+    best, one_row = np.full(codes, -np.inf), np.empty(codes, int)
     np.maximum.at(best, code, values)
     one_row[code] = np.arange(len(code))
     return best, one_row

@@ -305,18 +305,16 @@ class Outcome(Result):
                 self.gap(name) if metric is REACH_IN_TOP_K else None,
             )
             part = slices.index(gap.slice) if gap else 0
-            before, after = (self._measures.measured(metric, side, reference) for side in (0, 1))
+            before, after = (self._measures.measured(metric, side, reference, part) for side in (0, 1))
             if metric.rows:
                 values = (
-                    before.value[part],
-                    after.value[part],
-                    difference(after.value, before.value, paired)[part],
+                    before.value[0],
+                    after.value[0],
+                    difference(after.value, before.value, paired)[0],
                 )
             else:
                 values = counts.measure(lambda counts, metric=metric: metric.measure(counts, 0).value)  # type: ignore[misc]
-            gaps = _columns(
-                before.gap[part], after.gap[part], difference(after.gap, before.gap, paired)[part]
-            )
+            gaps = _columns(before.gap[0], after.gap[0], difference(after.gap, before.gap, paired)[0])
             gaps["low"][reference] = gaps["high"][reference] = gaps["change"][reference]
             names = {
                 "metric": name,

@@ -84,7 +84,9 @@ class _Lists:
         item = np.flatnonzero(group >= 0)
         category = code[item]
         if self._levels.members is not None:
-            nth, category = np.nonzero(self._levels.members.astype(bool)[category])
+            from scipy.sparse import csr_array
+
+            nth, category = csr_array(self._levels.members)[category].nonzero()
             item = item[nth]
         cells = self.shape[0] * self.shape[1]
         self._pair, pairs = pd.factorize(
@@ -156,9 +158,13 @@ def _tune(lists: _Lists, training: np.ndarray, wanted: np.ndarray, aim: float) -
 def _into_range(log_reach: np.ndarray, people: np.ndarray, width: float, lowest: np.ndarray) -> np.ndarray:
     """What moves each category's groups into a range of that `width`: where the moves cancel, or from `lowest`."""
     low, high = (np.maximum(end, lowest) for end in (log_reach.min(0) - width, log_reach.max(0)))
+    group, category = np.nonzero(people)
+    reach, weight = log_reach[group, category], people[group, category]
     for _ in range(30):
         bottom = (low + high) / 2
-        moves = (np.clip(log_reach, bottom, bottom + width) - log_reach) * (people > 0)
-        too_high = (people * moves).sum(0) > 0
+        move = np.clip(reach, bottom[category], bottom[category] + width) - reach
+        too_high = np.bincount(category, weight * move, len(bottom)) > 0
         low, high = np.where(too_high, low, bottom), np.where(too_high, bottom, high)
-    return np.where(np.abs(moves) < 1e-6, 0, moves)
+    moves = np.zeros(people.shape)
+    moves[group, category] = np.where(np.abs(move) < 1e-6, 0, move)
+    return moves

@@ -1,6 +1,6 @@
 """Two tables as they are served, measured by slice and group, and the tests of whether a gap has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -52,7 +52,7 @@ class Measures:
         self, served: Served, question: Question, logs: Sequence[Log], caches: Sequence[Cache]
     ) -> None:
         self.served, self._question, self._logs, self._caches = served, question, logs, caches
-        self._cache = Cache()
+        self._cache, self._k = Cache(), question.k or DEFAULT_K
 
     @cached_property
     def counts(self) -> GroupCounts:
@@ -74,52 +74,68 @@ class Measures:
         )
         return _largest(counts) if named is None else position(named, counts.groups, JOINER.join(question.by))
 
-    def _of_rows(self, side: int, metric: Metric) -> tuple[GroupValues, Rows]:
-        """A metric that needs every row. Reach is sliced by the first table's categories."""
-        slices = self._of_rows(0, metric)[1].slices if side else None
+    def _rows(self, metric: Metric, side: int) -> Rows:
+        """The rows of a metric that needs them all. Reach is sliced by the first table's categories."""
+        within = "category" if metric is REACH_IN_TOP_K else None
+        slices = self._rows(metric, 0).slices if side else None
         return self._caches[side].call(
-            _measure_rows, self._logs[side], self._question, metric, self.counts.groups, slices
+            _rows_in, self._logs[side], self._question, within, self.counts.groups, slices
         )
 
-    def _values(self, metric: Metric, side: int) -> GroupValues:
-        """A metric that is no average, by (slice, group)."""
+    def _values(self, metric: Metric, side: int, part: int = 0) -> GroupValues:
+        """A metric that is no average, by (1, group), in one of its slices."""
         if metric.rows:
-            return self._of_rows(side, metric)[0]
+            return self._caches[side].call(_in_slice, self._rows(metric, side), part, metric, self._k)
+        return self._cache.call(self._rate, metric, side)
+
+    def _rate(self, metric: Metric, side: int) -> Rate:
         return metric.rate(self.counts.counts[side][None])  # type: ignore[index]
+
+    def _by_block(self, metric: Metric, side: int) -> Iterator[tuple[slice, GroupValues]]:
+        """The same in every slice, a few at a time, so that memory does not grow with categories × groups."""
+        if metric is REACH_IN_TOP_K:
+            for parts, eligible, reached in best_places(self._rows(metric, side)).by_block(self._k):
+                yield parts, Rate(reached, eligible)
+        else:
+            yield slice(None), self._values(metric, side)
 
     def slices(self, metric: Metric) -> tuple[list[str], np.ndarray]:
         """The names of a metric's slices, and the people by (slice, group)."""
         if not metric.rows:
             return [ALL], self.counts.people[None]
-        before, after = (self._of_rows(side, metric)[1] for side in (0, 1))
+        before, after = (self._rows(metric, side) for side in (0, 1))
         return before.slices, np.minimum(before.people, after.people)
 
-    def measured(self, metric: Metric, side: int, reference: int) -> Measured:
-        """One table's values of a metric, and their gaps to a group."""
-        parts = (self._cache.call(self._values, part, side) for part in metric.judged_by)
-        return reduce(Measured.mean_with, [values.against(reference) for values in parts])
+    def measured(self, metric: Metric, side: int, reference: int, part: int = 0) -> Measured:
+        """One table's values of a metric in one slice, and their gaps to a group. Both are by (1, group)."""
+        each = (self._values(one, side, part).against(reference) for one in metric.judged_by)
+        return reduce(Measured.mean_with, each)
 
-    def _evidence(self, metric: Metric, side: int, tolerance: Tolerance) -> Evidence:
-        evidence, (slices, people) = Evidence(), self.slices(metric)
-        for part in metric.judged_by:
-            pairs = Comparisons.of_every_pair(self._cache.call(self._values, part, side), tolerance.of(part))
-            evidence.add(part, pairs, slices, self.counts.groups, people, self.asked)
-        return evidence
+    def _evidence(self, metric: Metric, side: int, tolerance: Tolerance) -> tuple[Evidence, float]:
+        """Every comparison of two groups in one table, and the widest of their gaps."""
+        evidence, widest, (slices, people) = Evidence(), 0.0, self.slices(metric)
+        for one in metric.judged_by:
+            for parts, values in self._by_block(one, side):
+                pairs = Comparisons.of_every_pair(values, tolerance.of(one), people[parts])
+                evidence.add(one, pairs, slices[parts], self.counts.groups, people[parts], self.asked)
+                judged = np.where(self.asked & (people[parts] >= FEWEST_PEOPLE), values.moments.value, np.nan)
+                widest = np.fmax.reduce(np.fmax.reduce(judged, 1) - np.fmin.reduce(judged, 1), initial=widest)
+        return evidence, float(widest)
 
     def gap(self, metric: Metric) -> GapChange | None:
         """What happened to the gap that the audit would quote. It is None if no pair can be judged."""
         return self._cache.call(self._gap, metric)
 
     def _gap(self, metric: Metric) -> GapChange | None:
-        question, groups, (slices, people) = self._question, self.counts.groups, self.slices(metric)
-        evidence = self._evidence(metric, 0, Tolerance(question.band, question.ratio))
+        question, groups, slices = self._question, self.counts.groups, self.slices(metric)[0]
+        evidence, widest = self._evidence(metric, 0, Tolerance(question.band, question.ratio))
         if (lead := evidence.leading_gap) is None:
             return None
         part, pair = slices.index(lead.slice), [groups.index(name) for name in lead.groups]
-        values = self.measured(metric, 0, pair[0]).value.value
-        lower, higher = sorted(pair, key=lambda group: values[part, group])
-        was, now = (self.measured(metric, side, lower) for side in (0, 1))
-        before, after = was.gap[part, higher], now.gap[part, higher]
+        values = self.measured(metric, 0, pair[0], part).value.value[0]
+        lower, higher = sorted(pair, key=lambda group: values[group])
+        was, now = (self.measured(metric, side, lower, part) for side in (0, 1))
+        before, after = was.gap[0, higher], now.gap[0, higher]
         if np.isnan(before.value + after.value):
             return None
         # Its size has shrunk if it has fallen, and has not passed as far to the other side. Fitting also closes
@@ -128,13 +144,12 @@ class Measures:
         total = replace(total, added_variance=np.maximum(total.added_variance, 2 * before.added_variance))
         if not metric.rows and not self.served.shows_the_same:
             # Where clicks are few, none may happen to move. So one more row's worth is allowed in each group.
-            trials = np.array([self._values(one, 0).moments.trials[part, pair] for one in metric.judged_by])
+            trials = np.array([self._values(one, 0).moments.trials[0, pair] for one in metric.judged_by])
             fall = replace(fall, added_variance=fall.added_variance + (trials**-2.0).sum() / len(trials) ** 2)
         with np.errstate(divide="ignore", invalid="ignore"):
             p = max(tail(np.nan_to_num(one.value / np.sqrt(one.variance)), one.df) for one in (fall, total))
 
-        judged = np.ma.masked_invalid(np.where(self.asked & (people >= FEWEST_PEOPLE), values, np.nan))
-        pairs, widest = evidence.tests // 2 // len(metric.judged_by), float(judged.ptp(1).max())
+        pairs = evidence.tests // 2 // len(metric.judged_by)
         order = [higher, lower] if metric.harmed == "higher" else [lower, higher]
         (least, most), extent = fall.interval(), metric.limits[1] - metric.limits[0]
         return GapChange(
@@ -143,7 +158,7 @@ class Measures:
             lead.slice,
             places(lead, replace(question, within=None if lead.slice == ALL else "category")),
             (groups[order[0]], groups[order[1]]),
-            *(tuple(side.value.value[part, order].tolist()) for side in (was, now)),  # type: ignore[arg-type]
+            *(tuple(side.value.value[0, order].tolist()) for side in (was, now)),  # type: ignore[arg-type]
             before=float(before.value),  # type: ignore[misc]
             after=float(after.value),
             low=max(-float(most), -extent - float(before.value)) + 0.0,
@@ -151,26 +166,30 @@ class Measures:
             p=min(float(p) * max(pairs, 1), 1.0),
             reversal_shown=bool(after.interval()[1] < 0),
             others_wider=not metric.parts
-            and self._evidence(metric, 1, Tolerance(widest, 0)).verdict == "yes",
+            and self._evidence(metric, 1, Tolerance(widest, 0))[0].verdict == "yes",
         )
 
 
-def _measure_rows(
-    log: Log, question: Question, metric: Metric, groups: Sequence[str], slices: list[str] | None
-) -> tuple[GroupValues, Rows]:
-    """A metric by (slice, group), in the given groups and in any given slices, and the rows that it is from."""
-    assert metric.rows is not None
-    rows = rows_of(
-        log, question.by, "category" if metric is REACH_IN_TOP_K else None, question.only, purpose=PURPOSE
-    )
+def _rows_in(
+    log: Log, question: Question, within: str | None, groups: Sequence[str], slices: list[str] | None
+) -> Rows:
+    """A log's rows in the given groups, and in any given slices."""
+    rows = rows_of(log, question.by, within, question.only, purpose=PURPOSE)
     if question.group is not None and question.against is None:
         rows = rows.singling_out(question.group, JOINER.join(question.by))
     slices = slices or rows.slices
     part = pd.Index(slices).get_indexer(rows.slices)[rows.slice]
     group = pd.Index(groups).get_indexer(rows.groups)[rows.group]
     counted = rows.counted & (part >= 0)
-    rows = replace(rows, group=group, groups=list(groups), slice=part.clip(0), slices=slices, counted=counted)
-    return metric.rows(rows, question.k or DEFAULT_K), rows
+    return replace(rows, group=group, groups=list(groups), slice=part.clip(0), slices=slices, counted=counted)
+
+
+def _in_slice(rows: Rows, part: int, metric: Metric, k: int) -> GroupValues:
+    """A metric in one slice. The rows of the others still take their places in each person's ranking."""
+    assert metric.rows is not None
+    if len(rows.slices) > 1:
+        rows = replace(rows, counted=rows.counted & (rows.slice == part)).in_one_slice()
+    return metric.rows(rows, k)
 
 
 def widening(served: Served, names: Sequence[str], metrics: Sequence[Metric]) -> str:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import adscore
@@ -43,3 +44,20 @@ def test_a_finding_of_delivery_is_fixed_and_measured_with_the_same_figure():
     assert (gap.slice, gap.before) == ("c0", pytest.approx(np.ptp(before.query("category == 'c0'")["reach"])))
     assert after["impact_ratio"].min() > 0.85 and fixed.answer.verdict == "yes"
     assert not gap.levels_down, "the category is not hidden from everyone"
+
+
+def test_equal_reach_is_measured_among_200_groups_and_200_categories():
+    """Each person has 20 of the first 199 categories' ads. Group 7 is never shown the last, which all have."""
+    rng, (person, place) = np.random.default_rng(0), np.divmod(np.arange(2000 * 21), 21)
+    ad = np.where(place < 20, (person * 3 + place * 7) % 199, 199)
+    score = np.where(place < 20, rng.random(len(ad)), np.where(person % 200 == 7, -0.01, 1.01))
+    log = pd.DataFrame(
+        {"person": person, "ad": ad, "category": ad, "region_id": person % 200, "score": score}
+    )
+    fixed = adscore.mitigate(log, "equal_reach", "region_id", k=5, folds=5)
+    gap, after = fixed.outcome.gap(), fixed.predictions
+    shown = after.groupby("person")["score"].rank(ascending=False) <= 5
+    reach = shown[ad == 199].groupby(after["region_id"]).mean()
+    assert (gap.slice, gap.groups[0], gap.before) == ("199", "7", 1)
+    assert gap.after == pytest.approx(reach[int(gap.groups[1])] - reach[7]) and gap.after < 0.5
+    assert fixed.outcome.groups_of(["reach"])["after"].tolist() == pytest.approx(reach.tolist())
