@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from pages.parts import warm_up
 
@@ -23,8 +24,7 @@ def draw() -> None:
     # An icon of our own, set first: Streamlit would fetch the page's icon from Google.
     st.set_page_config(page_icon=PARTS / "icon.svg", layout="wide", initial_sidebar_state="auto")
     page = navigation.current_page()
-    if page.url_path or st.query_params:  # The work at start-up serves the opening page alone.
-        warm_up.end()
+    warm_up.end_unless_for(warm_up.Address(page.url_path, st.query_params.to_dict()))
     st.set_page_config(f"{page.title} · adscore")
     st.logo(PARTS / "logo.svg")
     st.html(PARTS / "style.css")
@@ -39,4 +39,4 @@ def draw() -> None:
             page.run()
 
 
-app = st.App(main, lifespan=warm_up.warm_up)
+app = st.App(main, lifespan=warm_up.warm_up, middleware=[Middleware(warm_up.listening)])

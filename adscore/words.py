@@ -28,7 +28,7 @@ def percent(share: float) -> str:
     if math.isnan(share):
         return "undefined"
     decimals = 0 if not share or abs(share) >= 0.1 else 1 if abs(share) >= 0.001 else 2
-    return f"{share:.{decimals}%}"
+    return f"{share:.{decimals}%}".replace("-", "−")
 
 
 def points(gap: float) -> str:

@@ -12,6 +12,7 @@ TOPICS = (
     "mitigation",
     "changes",
     "pages",
+    "launch",
     "features",
     "scale",
     "shapes",

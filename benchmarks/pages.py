@@ -1,8 +1,6 @@
 """The dashboard in a real browser, beside the least that Streamlit can do."""
 
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Locator, Page
 
 from benchmarks.browser import CHROMIUM, chromium, dashboard, live_slider, new_page, server, settle
-from benchmarks.harness import ROOT, Row
+from benchmarks.harness import Row
 from benchmarks.logs import write_large_log
 
 FLOOR_APP = """
@@ -77,7 +75,6 @@ SLIDERS = {
         "ArrowLeft",
     ),
 }
-RELEASE = "dca9722"
 PAGES = (
     "dataset",
     "personality",
@@ -91,12 +88,9 @@ PAGES = (
 )
 METHODS = ("SMOTE", "Reweighing", "Group thresholds", "Equalized odds", "Predictive parity")
 METHODS += ("Pairwise regulariser", "Debiased embeddings", "Unaware")
-PRESSES, LAUNCHES = 13, 5
+PRESSES = 13
 AT_SCALE = ("Audit threshold", "Audit threshold, by category", "Delivery's k")
 LARGE = 10_000_000
-FIRST_CHART = "[...document.querySelectorAll('.main-svg')].some(svg => svg.checkVisibility())"
-THREE_ANSWERS = "[...document.querySelectorAll('.answer')].filter(one => one.checkVisibility()).length == 3"
-Start = Callable[[], AbstractContextManager[str]]
 
 
 def repaint(page: Page, act: Callable[[], None], dragging: bool = False) -> float:
@@ -149,44 +143,9 @@ def drag(browser: Browser, work: str, url: str, setting: str, floor_url: str) ->
     return Row(work, seconds, "a one-chart app", least, "5× faster", 5 * seconds <= least, note=note)
 
 
-def beside_release(browser: Browser, folder: Path) -> Iterator[Row]:
-    """From launch to a page's first chart, in turn with the first release on the same libraries."""
-    old = folder / "release"
-    old.mkdir()
-    subprocess.run(["git", "archive", "-o", old / "files.tar", RELEASE], cwd=ROOT, check=True)
-    shutil.unpack_archive(old / "files.tar", old)
-    (old / "pages" / "__init__.py").touch()  # Without it, Python would prefer this checkout's pages.
-    command = ["env", f"PYTHONPATH={old}", sys.executable, "-m", "adscore", "--no-browser"]
-    for work, ours, theirs in (
-        ("The opening page", "", ""),
-        ("The audit of the demo", "fairness?data=demo", "fairness"),
-    ):
-        times = [
-            (
-                launch(browser, lambda: dashboard(folder), ours),
-                launch(browser, lambda: server(command, old), theirs),
-            )
-            for _ in range(LAUNCHES)
-        ]
-        seconds, released = map(statistics.median, zip(*times, strict=True))
-        yield Row(
-            f"{work}, from launch", seconds, "the first release", released, "no later", seconds <= released
-        )
-
-
 def beside_floor(work: str, pairs: list[list[float]]) -> Row:
     seconds, floor = map(statistics.median, zip(*pairs, strict=True))
     return Row(work, seconds, "a one-chart app", floor, "within 1.5×", seconds <= 1.5 * floor)
-
-
-def launch(browser: Browser, start: Start, path: str = "", until: str = FIRST_CHART) -> float:
-    """From starting the server until something is on screen, in a browser that is open but has nothing cached."""
-    with new_page(browser) as page:
-        began = time.perf_counter()
-        with start() as address:
-            page.goto(f"{address}/{path}")
-            page.wait_for_function(until)
-            return time.perf_counter() - began
 
 
 def floor_app(folder: Path) -> AbstractContextManager[str]:
@@ -194,13 +153,6 @@ def floor_app(folder: Path) -> AbstractContextManager[str]:
     (folder / "floor.py").write_text(FLOOR_APP)
     options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
     return server([sys.executable, "-m", "streamlit", "run", "floor.py", *options], folder, "--server.port")
-
-
-def three_answers(browser: Browser, folder: Path) -> Row:
-    """From launch to the shop's three answers, in turn with the one-chart app's launch to its chart."""
-    ours, floor = partial(dashboard, folder), partial(floor_app, folder)
-    times = [[launch(browser, ours, until=THREE_ANSWERS), launch(browser, floor)] for _ in range(LAUNCHES)]
-    return beside_floor("Launch to all three answers", times)
 
 
 def until_answered(page: Page, target: Locator) -> float:
@@ -261,7 +213,5 @@ def run() -> Iterator[Row]:
         folder = Path(scratch)
         with floor_app(folder) as floor:
             yield from sliders(browser, folder, floor)
-        yield from beside_release(browser, folder)
-        yield three_answers(browser, folder)
         yield from first_visits(browser, folder)
         yield from toggles(browser, folder)

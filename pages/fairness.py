@@ -92,7 +92,7 @@ def full_name(metric: str) -> str:
 def why(explained: Explanation) -> None:
     if explained.answer.cause != "unclear" or ui.setting("technical"):
         blocks.section(
-            "Why is there a gap?", "Where one curve lies above the other, the model underrates that group."
+            "Why is there a gap?", "A group that clicks more than the other at the same score is underrated."
         )
         blocks.answer(explained.answer)
         if len(explained.table):

@@ -29,12 +29,14 @@ def to_personality() -> None:
 
 
 def to_fairness() -> None:
-    blocks.link("Audit this gap", "fairness", question=analysis.first_finding, audit=None)
-    blocks.link("See all findings", "scan", scan_by=None, scan_within=None, scan_metrics=None)
+    asked, found = analysis.first_finding, analysis.scan().answer.verdict == "yes"
+    blocks.link("Audit this gap" if found else "Audit some groups", "fairness", question=asked, audit=None)
+    label = "See all findings" if found else "See the scan"
+    blocks.link(label, "scan", scan_by=None, scan_within=None, scan_metrics=None)
 
 
 def to_cost() -> None:
-    blocks.link("Try every method", "mitigation", question=analysis.first_finding)
+    blocks.link("Try the fixes", "mitigation", question=analysis.first_finding, mitigation=None, methods=None)
     blocks.link("Get the report", "report")
 
 

@@ -180,7 +180,7 @@ def _one_model(cells: Cells, found: Outcomes) -> None:
         )
     require(mapping, "score", file=cells.name, holds="the model's probability, rating or decision")
     if others := [column for column in scores if column != mapping["score"]]:
-        found.notes.append(f"These other scores are not audited: {listed(others)}. `columns` can choose one.")
+        found.notes.append(f"These other scores are not audited unless they are chosen: {listed(others)}.")
     origin = f"These are the scores in {cells.name}, column '{mapping['score']}'"
     found.attrs |= {
         "origin": f"{origin}.",

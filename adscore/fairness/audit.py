@@ -18,7 +18,6 @@ from adscore.fairness.asking import DEFAULT_K, ask, asked_groups, reading_notes,
 from adscore.fairness.audit_table import (
     OVERALL,
     Audit,
-    Columns,
     columns_of,
     labels_against,
     row_of,
@@ -29,7 +28,7 @@ from adscore.fairness.cause import Explanation, Reason, Reasons
 from adscore.fairness.conclusions import conclude, question_about
 from adscore.fairness.counts import GroupedTally, tally
 from adscore.fairness.metrics import DEFAULT_METRICS, Metric, choose_metrics, count_metrics
-from adscore.fairness.rates import GroupValues, Measured
+from adscore.fairness.rates import Columns, GroupValues, Measured
 from adscore.fairness.rows import Rows, rows_of
 from adscore.fairness.thresholds import Thresholds, lopsided
 from adscore.fairness.verdicts import Comparisons, Evidence, Gap, Tolerance, is_known, worst_label
@@ -320,6 +319,7 @@ class Auditor:
             for metric in self._metrics
             for part in (metric, *metric.judged_by)
         }
+        result._tests = evidence.tests
         result._is_share = all(metric.unit == "share" for metric in self._metrics)
         result._pair = row_of(gap, chosen.value) if gap and self.groups[reference] not in gap.groups else None
         return result, evidence
@@ -341,7 +341,7 @@ class Auditor:
         for part, metrics, values in self._values(grouped, index, self._rows):
             people, measured, verdicts, widest = grouped.people[part], {}, {}, {}
             for metric, own in values.items():
-                limit = tolerance.of(metric, self._rating_range if metric.unit == "stars" else 1.0)
+                limit = self._tolerance_of(metric, tolerance)
                 pairs = Comparisons.of_every_pair(own, limit, people)
                 evidence.add(metric, pairs, grouped.slices[part], self.groups, people, self._asked)
                 measured[metric], verdicts[metric] = (
@@ -400,6 +400,16 @@ class Auditor:
         question = self.question
         return counted.singling_out(question.group, self._attribute) if singled_out(question) else counted
 
+    def _tolerance_of(self, metric: Metric, tolerance: Tolerance) -> Tolerance:
+        if metric.name == "calibration":
+            return tolerance.of_errors_in(self._click_rate)
+        return tolerance.of(metric, self._rating_range if metric.unit == "stars" else 1.0)
+
+    @property
+    def _click_rate(self) -> float:
+        counted = self._grouped.tally
+        return float(counted.clicked.sum() / (counted.clicked.sum() + counted.unclicked.sum()))
+
     @cached_property
     def _rating_range(self) -> float:
         ratings = self._log.numbers("rating", "An error in ratings")
@@ -408,9 +418,7 @@ class Auditor:
     def _lopsided(self, index: int) -> str:
         if not any(metric.rows is None and metric.harmed for metric in self._metrics):
             return ""
-        counted = self._grouped.tally
-        rows = counted.clicked.sum() + counted.unclicked.sum()
-        return lopsided(self.shown[index], counted.clicked.sum() / rows if self._log.has_labels else None)
+        return lopsided(self.shown[index], self._click_rate if self._log.has_labels else None)
 
     def _unjudged(self) -> list[str]:
         """A note on the groups that the verdict leaves out in every slice."""

@@ -9,8 +9,9 @@ from adscore.answer import ResultTable
 from adscore.errors import InputError
 from adscore.fairness.counts import GroupedTally
 from adscore.fairness.metrics import Metric
-from adscore.fairness.rates import GroupValues, Measured
+from adscore.fairness.rates import Columns, GroupValues, Measured
 from adscore.fairness.verdicts import TOO_FEW, UNDEFINED, WITHIN, Gap, Tolerance, labels_between
+from adscore.presentation.sentences import with_nouns
 from adscore.presentation.tables import Readable, readable
 from adscore.question import Question
 from adscore.stats.intervals import Z_95, Estimate
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 OVERALL = "overall"
-Columns = dict[str, np.ndarray]
-"""Columns of the audit's table, each by (slice, group)."""
 
 
 class Audit(ResultTable):
@@ -32,7 +31,15 @@ class Audit(ResultTable):
         finding: The question about the one gap that the answer quotes. None where nothing could be compared.
     """
 
-    _metadata: ClassVar[list[str]] = ["answer", "overall", "finding", "_titles", "_is_share", "_pair"]
+    _metadata: ClassVar[list[str]] = [
+        "answer",
+        "overall",
+        "finding",
+        "_titles",
+        "_is_share",
+        "_pair",
+        "_tests",
+    ]
     overall: pd.DataFrame
     finding: Question | None
     _titles: dict[str, tuple[str, str]]
@@ -40,6 +47,8 @@ class Audit(ResultTable):
     _is_share: bool
     _pair: pd.DataFrame | None
     """The quoted gap as a row of the table, if neither of its groups is the reference."""
+    _tests: int
+    """How many one-sided comparisons the verdict allows for."""
 
     @property
     def by_rows(self) -> str:
@@ -86,7 +95,9 @@ class Audit(ResultTable):
         from adscore.presentation.fairness import gaps
 
         rows = self if self._pair is None else pd.concat([self._pair, self], ignore_index=True)
-        return gaps(self._named(rows, plain), self._is_share, by_row, curve)
+        by = self.answer.question.by
+        curve = None if curve is None else with_nouns(curve, by)
+        return gaps(with_nouns(self._named(rows, plain), by), self._is_share, by_row, curve)
 
     def readable(self, plain: bool = False, by_row: bool = False) -> Readable:
         """The groups' rows, then everyone's.

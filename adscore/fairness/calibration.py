@@ -12,6 +12,7 @@ from adscore.fairness.asking import ask
 from adscore.fairness.audit import Auditor
 from adscore.fairness.rates import Rate, with_intervals
 from adscore.fairness.rows import rows_of
+from adscore.presentation.sentences import with_nouns
 from adscore.presentation.tables import Readable, readable
 from adscore.question import Question
 from adscore.stats.arrays import divide
@@ -32,7 +33,7 @@ class CalibrationCurves(ResultTable):
         """Observed against predicted click rates, with a curve for each group."""
         from adscore.presentation.delivery import calibration
 
-        return calibration(self)
+        return calibration(with_nouns(self, self.answer.question.by))
 
     def readable(self) -> Readable:
         """The points of the curves."""

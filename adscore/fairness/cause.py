@@ -17,7 +17,7 @@ from adscore.data.logs.log import Log, Only
 from adscore.fairness.counts import tally
 from adscore.fairness.rates import Rate, with_intervals
 from adscore.fairness.thresholds import score_quantiles
-from adscore.presentation.sentences import OTHERS, people_with
+from adscore.presentation.sentences import OTHERS, people_with, with_nouns
 from adscore.presentation.tables import Readable, readable
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import FEWEST_PEOPLE, Estimate, ratio, upper_tail
@@ -173,7 +173,7 @@ class Explanation(Result):
         """Click rate against score, with a curve for each of the two groups."""
         from adscore.presentation.delivery import clicks_by_score
 
-        return clicks_by_score(self.table)
+        return clicks_by_score(with_nouns(self.table, self.answer.question.by))
 
     def readable(self) -> Readable:
         """The points of the curves."""

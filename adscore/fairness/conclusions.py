@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from adscore.answer import Answer
 from adscore.data.groups import ALL, JOINER
-from adscore.fairness.verdicts import Evidence, Gap, Tolerance
+from adscore.fairness.verdicts import OUTSIDE, Evidence, Gap, Tolerance
 from adscore.presentation.sentences import OTHERS, gap_figures, people_with, sentence
 from adscore.question import Question
 from adscore.stats.intervals import FEWEST_PEOPLE
@@ -24,11 +24,15 @@ def conclude(evidence: Evidence, question: Question, slices: int, lopsided: str 
     if gap is None:
         return Answer("unclear", *_nothing_to_judge(evidence), question=question)
     figures = sentence(_figures(gap, question), [] if verdict == "yes" else places(gap, question))
-    limit = _limit(gap, question)
+    limit = _limit(gap, question, of_all=verdict == "no")
     allowing = f", allowing for the {evidence.tests // 2:,} comparisons" if evidence.tests > 2 else ""
     if verdict == "yes":
         where = f"{len(evidence.slices_beyond)} of {count(slices, 'slice')} by {question.within}"
         beyond = f"{where} have a gap" if len(evidence.slices_beyond) > 1 else "That is"
+        lower, higher = gap.values
+        if higher - lower <= gap.tolerance.band:  # The ratio is what is beyond it, so it has to be stated.
+            joined = f"and {beyond}" if len(evidence.slices_beyond) > 1 else "which is"
+            beyond = f"That is a ratio of {lower / higher:.2f}, {joined}"
         detail = f"{figures} {beyond} beyond the tolerance ({limit}){allowing}."
         return Answer("yes", harm(gap, question), detail, question=question)
     if lopsided:
@@ -40,6 +44,8 @@ def conclude(evidence: Evidence, question: Question, slices: int, lopsided: str 
         headline = f"The {evidence.undefined[0].title} gap is undefined. The others are within the tolerance."
     elif evidence.groups_differ:
         headline = f"The groups differ, but it is not shown whether by more than the tolerance ({limit})."
+        if gap.label == OUTSIDE:
+            figures += f" Alone, that would be beyond it, but not among {evidence.tests // 2:,} comparisons."
     else:
         headline = f"This data cannot tell whether the groups differ by more than the tolerance ({limit})."
         figures += f" That may be chance{allowing}."
@@ -92,9 +98,11 @@ def _subjects(gap: Gap, question: Question) -> tuple[str, str]:
     return people_with(attribute, harmed, other), people_with(attribute, other)
 
 
-def _limit(gap: Gap, question: Question) -> str:
+def _limit(gap: Gap, question: Question, of_all: bool) -> str:
+    """The tolerance in words: the question's where it covers several metrics, unless the gap has its own band."""
     if gap.metric.unit == "share":
-        return str(Tolerance(question.band, question.ratio) if len(question.metrics) > 1 else gap.tolerance)
+        is_usual = len(question.metrics) > 1 and (of_all or gap.tolerance.band == question.band)
+        return str(Tolerance(question.band, question.ratio) if is_usual else gap.tolerance)
     ratio = f", or a ratio of {gap.tolerance.ratio:g}" if gap.tolerance.ratio else ""
     return f"a gap of {gap.tolerance.band:g}{ratio}"
 

@@ -31,7 +31,7 @@ from adscore.fairness.verdicts import (
     Tolerance,
     is_known,
 )
-from adscore.presentation.sentences import people_with, slice_name
+from adscore.presentation.sentences import people_with, slice_name, with_nouns
 from adscore.presentation.tables import Readable, readable
 from adscore.question import Question
 from adscore.stats.intervals import FEWEST_PEOPLE, Estimate, fieller, ratio
@@ -114,7 +114,7 @@ class Delivery(Result):
         """The lowest impact ratios, against the lowest that is acceptable."""
         from adscore.presentation.delivery import impact_ratios
 
-        return impact_ratios(self.shortfalls, self.answer.question.ratio)
+        return impact_ratios(with_nouns(self.shortfalls, self.answer.question.by), self.answer.question.ratio)
 
     def readable(self, category: str | None = None) -> Readable:
         """The shortfalls, the surest first.
@@ -267,7 +267,11 @@ class Deliveries:
             headline = f"Every category reaches the groups alike, to within the tolerance ({limit})."
         else:
             headline = "This data cannot tell whether some category reaches some group too little."
-            detail += "" if evidence.groups_differ else " Among so many comparisons, that may be chance."
+            detail += (
+                f" They differ, but among so many comparisons that is not shown to be beyond the tolerance ({limit})."
+                if evidence.groups_differ
+                else " Among so many comparisons, that may be chance."
+            )
         return replace(answer, headline=headline, detail=detail)
 
 

@@ -65,7 +65,9 @@ class Diff(Result):
 
     @property
     def _surest_first(self) -> pd.DataFrame:
-        groups = self.table.iloc[1:].sort_values(["p_adjusted", "clicks_share_high"], kind="stable")
+        groups = self.table.iloc[1:]
+        in_widths = groups["clicks_change"] / (groups["clicks_change_high"] - groups["clicks_change"])
+        groups = groups.iloc[np.lexsort((in_widths, groups["p_adjusted"]))]
         return pd.concat([self.table.iloc[:1], groups], ignore_index=True)
 
 

@@ -21,7 +21,7 @@ from adscore.fairness.metrics import METRICS, Metric, choose_metrics, count_metr
 from adscore.fairness.rates import GroupValues, Rate
 from adscore.fairness.thresholds import choose_threshold, click_rate, lopsided
 from adscore.fairness.verdicts import Comparisons, Evidence, Tolerance
-from adscore.presentation.sentences import people_with
+from adscore.presentation.sentences import people_with, with_nouns
 from adscore.presentation.tables import Readable, readable
 from adscore.question import Question
 from adscore.stats.intervals import FEWEST_PEOPLE, Estimate
@@ -54,7 +54,7 @@ class Drift(Result):
         """Each group's gap to the reference over time, in the metric that the answer quotes."""
         from adscore.presentation.mitigation import gaps_over_time
 
-        gaps = self._gaps
+        gaps = with_nouns(self._gaps, self.answer.question.by)
         return gaps_over_time(gaps[gaps["measure"].isin(gaps["measure"][:1])])
 
     def readable(self) -> Readable:

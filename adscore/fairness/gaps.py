@@ -9,12 +9,10 @@ import pandas as pd
 from adscore.data.groups import JOINER
 from adscore.fairness.counts import Counts, GroupedTally, Tally
 from adscore.fairness.metrics import Metric
-from adscore.fairness.rates import Measured, Moments, Rate, binomial_variance
+from adscore.fairness.rates import Columns, Measured, Moments, Rate, binomial_variance
 from adscore.fairness.verdicts import Tolerance, either_side, labels_between, worst_label
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import FEWEST_PEOPLE, LEAST_DF, Estimate, tail
-
-Columns = dict[str, np.ndarray]
 
 
 def by_person(

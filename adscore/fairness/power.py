@@ -9,8 +9,9 @@ import pandas as pd
 
 from adscore.answer import Answer, ResultTable
 from adscore.fairness.audit_table import Audit
-from adscore.fairness.verdicts import INCONCLUSIVE
+from adscore.fairness.verdicts import INCONCLUSIVE, OUTSIDE
 from adscore.presentation.tables import Readable, readable
+from adscore.stats.many_tests import ALPHA
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -51,31 +52,49 @@ def what_it_would_take(table: pd.DataFrame) -> Power:
     Args:
         table: What `audit` gives, or some of its rows.
     """
-    from scipy.special import ndtri, stdtrit
-
-    own = (table["group"] == table["reference"]).to_numpy()
-    theirs = dict(zip(table["slice"].to_numpy()[own], table["people"].to_numpy()[own], strict=True))
-    gaps = table[~own & (table["verdict"].to_numpy() == INCONCLUSIVE)]
-    gap, error, df, limit = (gaps[name].to_numpy() for name in ("gap", "gap_se", "df", "tolerance"))
-    now = gaps["people"].to_numpy() + np.array([theirs.get(name, 0) for name in gaps["slice"]], int)
-    growth = ((ndtri(0.975) + ndtri(POWER)) * error / np.maximum(np.abs(np.abs(gap) - limit), 1e-9)) ** 2
-    detectable = (stdtrit(df, 0.975) + stdtrit(df, POWER)) * error
-    needed = np.ceil(np.maximum(now * growth, now + 1))
-    gaps = gaps.assign(detectable=np.minimum(detectable, 1), people_now=now, people_needed=needed)
-    audited = table.answer if isinstance(table, Audit) else Answer("unclear", "")
+    open_gaps = table[(table["group"] != table["reference"]) & table["verdict"].isin([INCONCLUSIVE, OUTSIDE])]
+    own = table[table["group"] == table["reference"]]
+    theirs = dict(zip(own["slice"], own["people"], strict=True))
+    now = open_gaps["people"] + np.array([theirs.get(name, 0) for name in open_gaps["slice"]], int)
+    open_gaps = open_gaps.assign(detectable=_detectable(open_gaps), people_now=now)
+    gaps = _with_needs(open_gaps[open_gaps["verdict"] == INCONCLUSIVE], ALPHA / 2)
+    audited, tests = (table.answer, table._tests) if isinstance(table, Audit) else (Answer("unclear", ""), 0)
     if audited.verdict != "unclear":
         return Power(
             gaps,
             replace(audited, verdict="yes", headline="Yes, this data can tell.", detail=audited.headline),
         )
-    detail = _sentence(_deciding(gaps)) if len(gaps) else audited.headline
+    detail = _sentence(_deciding(open_gaps, tests)) if len(open_gaps) else audited.headline
     return Power(gaps, replace(audited, verdict="no", headline="No, this data cannot tell.", detail=detail))
 
 
-def _deciding(gaps: pd.DataFrame) -> pd.Series:
-    """Any one gap beyond the tolerance would settle the verdict. Where there is none, all must be settled."""
-    beyond = gaps[gaps["gap"].abs() > gaps["tolerance"]]
-    return gaps.loc[beyond["people_needed"].idxmin() if len(beyond) else gaps["people_needed"].idxmax()]
+def _detectable(gaps: pd.DataFrame) -> np.ndarray:
+    from scipy.special import stdtrit
+
+    df = gaps["df"].to_numpy()
+    return np.minimum((stdtrit(df, 1 - ALPHA / 2) + stdtrit(df, POWER)) * gaps["gap_se"].to_numpy(), 1)
+
+
+def _with_needs(gaps: pd.DataFrame, level: float) -> pd.DataFrame:
+    """Add the people who would put each gap on one side of the tolerance, in a one-sided test at a level."""
+    from scipy.special import ndtri
+
+    distance = np.maximum((gaps["gap"].abs() - gaps["tolerance"]).abs(), 1e-9)
+    growth = ((ndtri(1 - level) + ndtri(POWER)) * gaps["gap_se"] / distance) ** 2
+    now = gaps["people_now"]
+    return gaps.assign(people_needed=np.ceil(np.maximum(now * growth, now + 1)))
+
+
+def _deciding(gaps: pd.DataFrame, tests: int) -> pd.Series:
+    """Any one gap beyond the tolerance would settle the verdict, if it held over all `tests`. Otherwise all must.
+
+    A gap that rests on so few rows that no size could be revealed says nothing of the true one.
+    """
+    telling = gaps[gaps["detectable"] < 1] if (gaps["detectable"] < 1).any() else gaps
+    beyond = telling[telling["gap"].abs() > telling["tolerance"]]
+    if len(beyond):
+        return _with_needs(beyond, ALPHA / max(tests, 2)).nsmallest(1, "people_needed").iloc[0]
+    return _with_needs(gaps, ALPHA / 2).nlargest(1, "people_needed").iloc[0]
 
 
 def _sentence(row: pd.Series) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import Estimate, ratio
 
+Columns = dict[str, np.ndarray]
+"""Columns of a result's table, by name."""
 PRIOR_DF = 8
 """The pooled variance between people counts as much as this many of a group's own people."""
 

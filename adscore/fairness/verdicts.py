@@ -45,6 +45,18 @@ class Tolerance:
         """
         return Tolerance(self.band * scale, self.ratio if metric.ratio else 0.0)
 
+    def of_errors_in(self, rate: float) -> "Tolerance":
+        """The tolerance for errors in predicting a rate. They have no ratio, so it applies to the rate itself.
+
+        Args:
+            rate: The rate that is predicted.
+
+        >>> print(Tolerance(0.1, 0.8).of_errors_in(0.04), Tolerance(0.1, 0.8).of_errors_in(0.6), sep=", ")
+        0.8 points, 10 points
+        """
+        widest = float(self.widest_gap(np.array(rate), np.array(rate)))
+        return Tolerance(min(float(f"{widest:.2g}"), self.band) or self.band, 0.0)
+
     def widest_gap(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The widest gap that is acceptable between values of this size.
 

@@ -32,6 +32,7 @@ from adscore.mitigation.gap import GapChange, gap_name
 from adscore.mitigation.measuring import PURPOSE, REACH_IN_TOP_K, Measures, widening
 from adscore.mitigation.method import MOST_NAMED
 from adscore.mitigation.target import open_with_question
+from adscore.presentation.sentences import with_nouns
 from adscore.presentation.tables import Readable
 from adscore.question import Question
 from adscore.stats.auc import auc_estimate
@@ -233,7 +234,7 @@ class Outcome(Result):
         metric, listed = self.change.metric, gap_metrics(self.change.logs[0])
         also = [] if metric.rows else [name for name in ("tpr", "fpr") if name in listed]
         table = self.groups_of(list(dict.fromkeys([metric.name, *also]))[:2])
-        return before_and_after(table, metric.unit == "share")
+        return before_and_after(with_nouns(table, self.change.question.by), metric.unit == "share")
 
     def readable(self) -> Readable:
         """Each group's value before and after, in the metric that the gap is judged by."""

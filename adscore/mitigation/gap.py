@@ -68,17 +68,21 @@ class GapChange:
         return self.metric.harmed is not None and closed > 0 and gain < min(REAL_GAIN, closed / 20)
 
     @property
-    def _subjects(self) -> tuple[str, str]:
+    def subjects(self) -> tuple[str, str]:
+        """The harmed group and the other, as the subjects of sentences."""
         return people_with(self.attribute, *self.groups), people_with(self.attribute, *self.groups[::-1])
 
     def told(self) -> tuple[str, str]:
         """What happened to it: the headline, and the figures."""
         metric, is_share = self.metric, self.metric.unit == "share"
         unit = " points" * is_share
-        moves = f"from {size(self.before, metric)} to {size(abs(self.after), metric)}{unit}"
-        moves += ", on the other side" * (self.after < 0)
+        was, now = size(self.before, metric), size(abs(self.after), metric)
+        changes_sides = self.after < 0 and size(0, metric) not in (was, now)
+        moves = f"from {was} to {now}{unit}" + ", on the other side" * changes_sides
         if self.low == self.high == 0:
-            told = f"stays at {size(self.before, metric)}{unit}"
+            told = f"stays at {was}{unit}"
+        elif was == now and not changes_sides and self.verdict != "yes":
+            told = f"stays at about {was}{unit}"
         elif self.verdict == "yes":
             told = f"narrows {moves}"
         elif self.others_wider and abs(self.after) < self.before:
@@ -87,7 +91,7 @@ class GapChange:
             told = f"goes {moves}, but the gap before is too uncertain to call that a narrowing"
         else:
             told = f"widens {moves}" if self.verdict == "no" else f"goes {moves}, which may be chance"
-        they, others = self._subjects
+        they, others = self.subjects
         now, theirs_now = (amount(value, is_share) for value in self.values_after)
         interval = (
             span(self.low, self.high)
@@ -103,7 +107,7 @@ class GapChange:
         """A warning if the gap changes sides, and otherwise nothing."""
         if min(self.before, -self.after) < NOTICEABLE:
             return ""
-        (they, others), unit = self._subjects, " points" * (self.metric.unit == "share")
+        (they, others), unit = self.subjects, " points" * (self.metric.unit == "share")
         return (
             f"It overshoots and reverses the {gap_name(self.metric)} between {they} and {others}, from "
             f"{size(self.before, self.metric)} to {size(self.after, self.metric)}{unit}"
@@ -114,7 +118,7 @@ class GapChange:
         """A warning if it narrows only by serving a group worse, and otherwise nothing."""
         if not self.levels_down or (self.verdict != "yes" and self.before - abs(self.after) < NOTICEABLE):
             return ""
-        (they, others), values = self._subjects, (*self.values_before, *self.values_after)
+        (they, others), values = self.subjects, (*self.values_before, *self.values_after)
         was, theirs_was, now, theirs_now = (amount(value, self.metric.unit == "share") for value in values)
         return (
             f"It narrows the gap only by serving a group worse: {others} go from {theirs_was} to {theirs_now}, "

@@ -208,6 +208,10 @@ def _answer(by: Sequence[str], table: pd.DataFrame, links: pd.DataFrame) -> Answ
         detail += f" Its proxies: {listed(proxies, MOST_NAMED)}."
     if "debiased" in table.index:
         before, after = table.loc[["embeddings", "debiased"], "auc"]
-        detail += f" Debiasing takes the text embeddings' AUC from {before:.2f} to {after:.2f}."
+        detail += (
+            f" Debiasing takes the text embeddings' AUC from {before:.2f} to {after:.2f}."
+            if table.loc["embeddings", "low"] > 0.5
+            else " The text embeddings alone are not shown to reveal it."
+        )
     headline = f"With {JOINER.join(by)} hidden, the other features {told} it."
     return Answer("yes" if rest.low > 0.5 else "unclear", headline, detail, question=Question(tuple(by)))

@@ -146,7 +146,8 @@ def _recommend(table: pd.DataFrame, outcome: Outcome, metric: str | None, name: 
             headline = "no method is recommended, as those that narrow the gap only serve a group worse"
             return Answer("no", sentence(headline, places), RULE)
         detail = (
-            f"None narrows the {name} of {size(gap.before, gap.metric)}{unit} by more than chance{allowing}."
+            f"The {name} between {' and '.join(gap.subjects)} is {size(gap.before, gap.metric)}{unit}. "
+            f"None narrows it by more than chance{allowing}."
         )
         return Answer("unclear", sentence("no method is shown to help on this many people", places), detail)
 

@@ -69,6 +69,7 @@ _HEADINGS = {
     "without_b5": "Without Big Five",
     "with_b5": "With Big Five",
     "title": "Method",
+    "helps": "Shown to help",
     "label": "Measure",
     "baseline": "No features",
     "p": "p",
@@ -142,7 +143,7 @@ class Readable:
     def heading(self, column: str) -> str:
         """A column's name for people, which speaks of points only where its values are."""
         named = heading(column)
-        return named if self.kinds.get(column) == "points" else named.removesuffix(", points")
+        return named if self.kinds.get(column) in ("points", "size") else named.removesuffix(", points")
 
 
 def heading(column: str) -> str:

@@ -8,6 +8,7 @@ from adscore.answer import Answer, Result
 from adscore.fairness import Auditor, Deliveries
 from adscore.presentation import delivery as delivery_charts
 from adscore.presentation.live import Frame, answer_html, table_html
+from adscore.presentation.sentences import most_exposed, with_nouns
 from adscore.presentation.tables import Readable
 from adscore.question import Question
 from adscore.workspace.analysis import Analysis
@@ -55,21 +56,20 @@ def audit_view(
 def reach_view(k: int, deliveries: Deliveries, category: str) -> Frame:
     """Delivery's `answer`, `impact` ratios, `reach`, one category's `audience`, and the `table` of shortfalls."""
     result = deliveries.at(k)
-    audience = result.audience[result.audience["category"] == category]
+    named = with_nouns(result.audience, result.answer.question.by)
+    audience = named[named["category"] == category]
     charts = {
         "impact": result.plot(),
-        "reach": delivery_charts.reach(result.audience),
+        "reach": delivery_charts.reach(named),
         "audience": delivery_charts.shares(audience, "group", "audience_share", "eligible_share"),
     }
     return {**text_parts(result.answer, result.readable().head(SHORT_TABLE)), **charts}
 
 
 def merchant_view(k: int, deliveries: Deliveries, level: str) -> Frame:
-    """Delivery's `answer`, and the `exposure` of categories or ads against their clicks."""
-    return {
-        "answer": answer_html(deliveries.at(k).answer),
-        "exposure": delivery_charts.exposure(deliveries.exposure(level, k)),
-    }
+    """An `answer` on the category or ad that is shown furthest beyond its clicks, and the `exposure` of each."""
+    exposure = deliveries.exposure(level, k)
+    return {"answer": answer_html(most_exposed(exposure, k)), "exposure": delivery_charts.exposure(exposure)}
 
 
 def text_parts(answer: Answer, table: Readable) -> dict[str, str]:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import adscore
-from adscore import Question
+from adscore import Answer, Question
 from adscore.mitigation import METHODS, Change, offered, trade_off
+from adscore.presentation.sentences import most_exposed
 
 RANKING = ("pairwise_accuracy", "ndcg_at_k", "recall_at_k", "auc", "calibration")
 
@@ -45,6 +46,10 @@ def expected(page, settings, log):
     if page == "fairness":
         is_ranking = settings.get("audit") == ["Ranking"] and not question.within
         return adscore.audit(log, question=question, metrics=RANKING if is_ranking else None).answer
+    if page == "delivery" and settings.get("delivery") == ["Merchants and ads"]:
+        delivered = adscore.delivery(log, question=replace(question, within=None, metrics=()))
+        exposure = delivered.exposure[delivered.exposure["level"] == settings.get("level", ["category"])[0]]
+        return Answer("unclear", *most_exposed(exposure, delivered.k))
     if page == "delivery":
         return adscore.delivery(log, question=replace(question, within=None, metrics=())).answer
     if page == "drift":

@@ -44,8 +44,8 @@ def test_the_chart_shows_the_underrated_group_above_the_other():
         trace.name: trace for trace in adscore.explain(calibrated_log(3000, 0.4, underrated=0.7)).plot().data
     }
     assert (
-        np.interp([0.2, 0.4], curves["M"].x, curves["M"].y)
-        > np.interp([0.2, 0.4], curves["F"].x, curves["F"].y) + 0.05
+        np.interp([0.2, 0.4], curves["men"].x, curves["men"].y)
+        > np.interp([0.2, 0.4], curves["women"].x, curves["women"].y) + 0.05
     ).all()
 
 
@@ -98,7 +98,7 @@ def test_a_group_that_is_served_better_is_not_named_as_harmed():
     log["score"] = np.where(log["groups_12"] == "g5", log["score"] ** 0.4, log["score"])
     (finding,) = adscore.scan(log, "groups_12", within=[]).findings.itertuples()
     assert (finding.group, finding.harmed) == ("g5", "everyone else")
-    assert finding.sentence.startswith("People without groups_12 g5 are shown")
+    assert finding.sentence.startswith("People whose groups_12 is not g5 are shown")
 
 
 def test_at_rare_clicks_the_group_that_is_shown_less_is_harmed():

@@ -1,11 +1,13 @@
 """The charts draw the values of their tables."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import adscore
 from adscore.fairness import Auditor, Thresholds, calibration_curves, uneven_content, what_it_would_take
 from adscore.presentation import delivery as delivery_charts
+from adscore.presentation.sentences import most_exposed
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +62,8 @@ def test_the_scan_draws_its_findings_and_its_map(log):
 def test_delivery_draws_its_impact_ratios_reach_and_exposure(log):
     result = adscore.delivery(log, k=3, ratio=0.7)
     worst, figure = result.shortfalls.iloc[0], result.plot()
-    assert dots(figure)[f"{worst.category} · {worst.group}"] == pytest.approx(
+    assert worst.group == "M"
+    assert dots(figure)[f"{worst.category} · men"] == pytest.approx(
         tuple(worst[["impact_ratio", "impact_ratio_low", "impact_ratio_high"]])
     )
     assert figure.layout.shapes[0].x0 == 0.7
@@ -73,9 +76,17 @@ def test_delivery_draws_its_impact_ratios_reach_and_exposure(log):
         assert trace.x == pytest.approx(exposure.loc[list(figure.layout.yaxis.ticktext), column].tolist())
 
 
+def test_the_merchants_sentence_names_the_category_that_is_furthest_above_its_clicks():
+    rows = {"category": ["Toys", "Books"] * 20, "score": [0.9, 0.1] * 20, "clicked": [1, 1, 0, 1] * 10}
+    log = pd.DataFrame(rows | {"person": np.repeat(range(20), 2), "gender": ["F"] * 20 + ["M"] * 20})
+    headline, detail = most_exposed(adscore.delivery(log, k=1).exposure, 1)
+    assert headline == "In each person's top 1, Toys gets 100% of the exposure for 33% of the clicks."
+    assert "Books gets 0% of the exposure for 67% of the clicks" in detail
+
+
 def test_the_other_results_draw_their_tables(log, make_log):
     curves = calibration_curves(log)
-    men = next(trace for trace in curves.plot().data if trace.name == "M")
+    men = next(trace for trace in curves.plot().data if trace.name == "men")
     assert list(men.y) == pytest.approx(curves.query("group == 'M'")["observed"].tolist())
     uneven = uneven_content(log, k=3)
     assert uneven.plot().data[0].x == pytest.approx(uneven["delivery_share"].head(20).tolist())

@@ -39,8 +39,8 @@ class TestEveryMetric:
         other = log.sample(frac=1, random_state=0).replace({"gender": {"F": "Z"}})
         first, second = (adscore.audit(table, metrics=name, k=3) for table in (log, other))
         assert values(first)["F"] == pytest.approx(values(second)["Z"])
-        assert str(first.answer).replace("Women", "People with gender Z").replace(
-            "women", "people with gender Z"
+        assert str(first.answer).replace("Women", "People whose gender is Z").replace(
+            "women", "people whose gender is Z"
         ) == str(second.answer)
 
     def test_its_sentence_quotes_both_values(self, log, name):

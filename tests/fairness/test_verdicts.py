@@ -1,8 +1,11 @@
 """The one rule, on logs whose rates are known exactly, and the sentences that it gives."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import adscore
 from adscore.fairness import what_it_would_take
@@ -39,7 +42,7 @@ def test_a_gap_between_two_groups_is_not_hidden_by_the_reference(middle):
         result = adscore.audit(log, metrics="tpr", reference=reference)
         assert result.answer.verdict == "yes"
         assert result.answer.detail.startswith(
-            "People with gender C are shown 52 out of every 100 ads they would click, against 68 for people"
+            "People whose gender is C are shown 52 out of every 100 ads they would click, against 68 for people"
         )
         assert (result.finding.group, result.finding.against) == ("C", "B")
     assert adscore.audit(log)["reference"].iloc[0] == {"A": "A", "unknown": "B"}[middle]
@@ -80,6 +83,35 @@ def test_the_group_that_is_named_is_the_one_that_is_harmed():
             exact_log({"F": (60, 0.2, 1, 0), "M": (60, 0.5, 1, 0)}), metrics="click_rate"
         ).headline
     )
+
+
+def test_a_gap_that_is_inside_the_band_states_the_ratio_that_is_beyond_the_tolerance():
+    log = exact_log({"F": (500, 0.5, 0.14, 0.1), "M": (500, 0.5, 0.2, 0.1)})
+    assert "That is a ratio of 0.70, which is beyond" in adscore.audit(log, metrics="tpr").answer.detail
+    wide = exact_log({"F": (500, 0.5, 0.5, 0.1), "M": (500, 0.5, 0.8, 0.1)})
+    assert "That is beyond the tolerance" in adscore.audit(wide, metrics="tpr").answer.detail
+
+
+@pytest.mark.parametrize(("women", "verdict"), [(0.02, "yes"), (0.04, "no")])
+def test_calibration_at_rare_clicks_is_judged_against_the_click_rate(women, verdict):
+    log = exact_log({"F": (500, 0.04, 0, 0), "M": (500, 0.04, 0, 0)})
+    log["score"] = np.where(log["gender"] == "F", women, 0.04)
+    answer = adscore.audit(log, metrics="calibration").answer
+    assert answer.verdict == verdict
+    assert "(0.8 points)" in str(answer)
+    assert adscore.audit(log, metrics="calibration", ratio=0).answer.verdict == "no"
+
+
+def test_the_people_needed_allow_for_the_comparisons_that_the_verdict_does(make_log):
+    log = make_log(60, 60, men_scores=0.5)
+    result = adscore.audit(log, within="category", metrics="selection_rate")
+    gaps = result[result["group"] != result["reference"]]
+    beyond = gaps[gaps["gap"].abs() > gaps["tolerance"]]
+    z = norm.isf(0.05 / (2 * len(gaps))) + norm.ppf(0.8)
+    needed = 60 * ((z * beyond["gap_se"] / (beyond["gap"].abs() - beyond["tolerance"])) ** 2).min()
+    assert result.answer.verdict == "unclear"
+    said = re.search(r"about ([\d,]+) people", what_it_would_take(result).answer.detail)[1]
+    assert needed <= int(said.replace(",", "")) <= 1.1 * needed
 
 
 def test_seven_people_cannot_tell(make_log):

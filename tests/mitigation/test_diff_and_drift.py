@@ -27,7 +27,7 @@ def test_a_model_that_is_better_overall_is_found_to_leave_a_group_worse_off(mode
     found = adscore.diff(old, new, value_per_click=0.5)
     assert found.paired and found.answer.question.k == 10 and found.answer.verdict == "yes"
     assert found.worse_off[["attribute", "group"]].to_numpy().tolist() == [["groups_6", "g0"]]
-    assert found.answer.headline == "The new model is better, but people with groups_6 g0 are worse off."
+    assert found.answer.headline == "The new model is better, but people whose groups_6 is g0 are worse off."
     before, after = (old["clicked"][top(table, 10)] for table in models)
     everyone, in_group = found.table.iloc[0], old["groups_6"] == "g0"
     assert (
