@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER, constant, intersect
-from adscore.data.logs.log import ABOUT_ADS, Key, Log, Only, position, sql_number
+from adscore.data.logs.log import ABOUT_ADS, Key, Log, Only, bins_of, position
 from adscore.errors import InputError
 from adscore.fairness.blocks import Block, blocks
 from adscore.stats.intervals import BUCKETS, MOST_UNITS, units_of
@@ -225,8 +225,10 @@ def tally(
 
     def count_by(unit: str, most: int | None = None) -> dict[str, np.ndarray]:
         select = ", ".join([f"{unit} AS unit", *codes, "bin", "SUM(clicks) AS clicks", "SUM(n) AS n"])
-        return log.totals(select, keys, bins or _bin(list(thresholds)), where, most)
+        return log.totals(select, keys, bins or bins_of(list(thresholds)), where, most)
 
+    if len(thresholds) == 1 and not bins:
+        log.expect_totals(keys, thresholds[0])
     slices = prod(len(key.groups) for key in keys[: len(columns)] if key.column in (*ABOUT_ADS, *log.periods))
     few = log.people <= 2 * MOST_UNITS or log.people * slices * (len(thresholds) + 1) <= FEW_LINES
     lines = count_by(unit) if unit else count_by("person", MOST_LINES + 1) if few else {}
@@ -293,12 +295,3 @@ def keys_and_filter(
         f"k{list(keys).index(column)} IN ({', '.join(map(str, [-1, *keys[column].codes_of(wanted)]))})"
         for column, wanted in (only or {}).items()
     )
-
-
-def _bin(thresholds: list[float], passed: int = 0) -> str:
-    """SQL for how many thresholds a score reaches. It is a binary search, and agrees exactly with `>=`."""
-    if not thresholds:
-        return str(passed)
-    middle = len(thresholds) // 2
-    above, below = _bin(thresholds[middle + 1 :], passed + middle + 1), _bin(thresholds[:middle], passed)
-    return f"CASE WHEN score >= {sql_number(thresholds[middle])} THEN {above} ELSE {below} END"

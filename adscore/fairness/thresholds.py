@@ -89,7 +89,7 @@ def score_showing(log: Log, rows: float) -> tuple[float, float]:
     higher, tied, next_up = 0.0, log.profile.rows, None
     while low < high:
         share = f"(score / 2 - {sql_number(low / 2)}) / {sql_number(max(high / 2 - low / 2, math.ulp(0)))}"
-        found = log.query(
+        found = log.query_scores(
             f"SELECT MIN(score) AS low, MAX(score) AS high, SUM(weight) AS n FROM log "
             f"WHERE score BETWEEN {sql_number(low)} AND {sql_number(high)} "
             f"GROUP BY FLOOR({share} * {HISTOGRAM_BINS}), score = {sql_number(high)} ORDER BY low DESC"
@@ -113,7 +113,7 @@ def score_quantiles(log: Log) -> np.ndarray:
         return np.array([low])
     margin = (high - low) * 1e-9
     odds = f"(score - {sql_number(low)} + {sql_number(margin)}) / ({sql_number(high)} - score + {sql_number(margin)})"
-    found = log.query(
+    found = log.query_scores(
         f"SELECT MIN(score) AS low, SUM(weight) AS n FROM log GROUP BY FLOOR(LN({odds}) * 100) ORDER BY low DESC"
     )
     shown = np.cumsum(found["n"]) / found["n"].sum()
@@ -145,4 +145,6 @@ def click_rate(log: Log) -> float | None:
 def share_shown(log: Log, threshold: float) -> float:
     """The share of all rows that a threshold shows."""
     counting = f"SELECT COALESCE(SUM(weight), 0) AS n FROM log WHERE score >= {sql_number(threshold)}"
-    return (log.profile.from_half if threshold == 0.5 else log.query(counting)["n"][0]) / log.profile.rows
+    return (
+        log.profile.from_half if threshold == 0.5 else log.query_scores(counting)["n"][0]
+    ) / log.profile.rows

@@ -41,7 +41,7 @@ class LogView(Log):
     def __init__(self, log: Log, keys: Sequence[Key], *, score: str = "score", where: str = "") -> None:
         """`score` and `where` are SQL over the log's measures and over `keys`, as `k0`, `k1` and so on."""
         vars(self).update({name: value for name, value in vars(log).items() if name != "profile"})
-        self.source = None
+        self.source, self.people, self.notes = None, log.people, log.notes
         self._whole, self._own_keys, self._score, self._where = log, keys, score, where or "TRUE"
         self.attrs: dict[str, Any] = {}
 

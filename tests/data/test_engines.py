@@ -302,3 +302,57 @@ def test_a_column_that_varies_only_after_the_first_rows_describes_no_people(
     for source in (log, tmp_path / "log.parquet"):
         describes = adscore.open_log(source).describes
         assert [describes[name] for name in ("region", "early", "late")] == ["people", "context", "context"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t,
+        lambda t: t.assign(gender=t["gender"].mask(t.index % 11 == 0, "X")),
+        lambda t: t.assign(person=t["person"].mask(t.index % 3 == 0, t["person"].str.upper() + " ")),
+        lambda t: t.assign(
+            person=t["person"].mask(t.index % 50 == 0), score=t["score"].mask(t.index % 9 == 0)
+        ),
+        lambda t: t.assign(propensity=0.1 + t.index % 4 / 7),
+        lambda t: t.assign(impressions=t.index % 4 + t["clicked"]).rename(columns={"clicked": "clicks"}),
+        lambda t: t.drop(columns="clicked"),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.3, "only": {"region": "north"}}])
+def test_a_question_that_is_counted_in_the_pass_by_person_has_the_same_answer(
+    tmp_path, make_log, streaming, change, options
+):
+    log = change(make_log(60, 20).round(6))
+    log.to_csv(path := tmp_path / "log.csv", index=False)
+    metrics = ["selection_rate", *(["tpr", "fpr"] if {"clicked", "clicks"} & set(log) else [])]
+    expected = adscore.audit(path, metrics=metrics, **options)
+    with streaming():
+        found = adscore.audit(path, metrics=metrics, **options)
+    columns = [*COUNTS, *ESTIMATES, *ENDS]
+    pd.testing.assert_frame_equal(found[columns], expected[columns], check_dtype=False)
+    assert found.answer.notes == expected.answer.notes
+
+
+@pytest.mark.parametrize("passes", [1, 3])
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_streamed_log_counts_each_categorys_people_exactly(
+    tmp_path, make_log, streamed, monkeypatch, passes, moves
+):
+    log = CHANGES["genres"](make_log(4500, 3))
+    log["gender"] = log["gender"].mask(moves & (log.index % 11 == 0), "X")
+    log["category"] = log["category"].mask(log.index % 13 == 0, log["category"].str.upper())
+    log.to_parquet(path := tmp_path / "log.parquet")
+    monkeypatch.setattr("adscore.data.logs.files.MOST_SPILLED", len(log) // passes + 1)
+    monkeypatch.setattr("adscore.data.logs.files.MOST_GROUPED_BYTES", 1)
+    monkeypatch.setattr("adscore.fairness.counts.FEW_LINES", 0)
+    found = adscore.audit(path, within="category", metrics="selection_rate")
+    rows = log.assign(category=log["category"].str.lower().str.split("|")).explode("category")
+    expected = rows.groupby(["gender", "category"])["person"].nunique()
+    assert found.set_index(["group", found["slice"].str.lower()])["people"].to_dict() == expected.to_dict()
+    assert "of 4,500 people" in found.answer.notes[0]
+
+
+def test_a_log_in_memory_has_the_totals_that_its_query_gives(make_log):
+    for table in (make_log(), make_log().assign(sample_weight=lambda t: 0.5 + t.index % 3)):
+        log = adscore.open_log(table)
+        assert vars(log.profile) == pytest.approx(vars(adscore.Log.profile.func(log)))

@@ -4,11 +4,12 @@ import glob
 import re
 import shutil
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from math import ceil
 from pathlib import Path
 
 import duckdb
@@ -31,10 +32,14 @@ from adscore.errors import InputError
 
 MEMORY = "1GB"
 """DuckDB's share. Past it, DuckDB spills to the temporary folder."""
+MOST_SPILLED = 20_000_000
+"""Up to so many rows are grouped by person in one pass, however many people there are."""
+MOST_GROUPED_BYTES = 350 * 10**6
+"""So are more, if their groups take no more than this."""
 MOST_RANKED = 10_000_000
 """The most rows that are held in memory for measures that need ranks."""
-BLOCK_BYTES = 8 * 2**20
-"""Text is read this much at a time."""
+BLOCK_BYTES = 2 * 2**20
+"""Text is read this much at a time. Larger blocks are slower, as each needs fresh memory."""
 _LAST_ROWS = 200
 """So many rows at the end of a file are searched for totals and remarks."""
 _SAMPLE = 1000
@@ -73,11 +78,11 @@ class FileEngine(Engine):
             }
         )
 
-    def table(self, part: Part) -> tuple[str, list[pa.DataType], list[str]]:
+    def table(self, part: Part, used: Collection[str]) -> tuple[str, list[pa.DataType], list[str]]:
         notes: list[str] = []
         alike: dict[object, list[_Stored]] = {}
         for index in range(len(part.pieces)):
-            for file, names in self._files(part, index, notes):
+            for file, names in self._files(part, index, used, notes):
                 alike.setdefault((names, file.columns, file.numbered), []).append(file)
         source = f"({' UNION ALL '.join(self._select(part, files) for files in alike.values())})"
         types = self.run(f"SELECT * EXCLUDE (place) FROM {source} LIMIT 0", {}).schema.types
@@ -99,6 +104,11 @@ class FileEngine(Engine):
                 raise
             if re.search("No space left|Could not write file|max_temp_directory_size", str(error)):
                 raise no_room(OSError("it is full")) from error
+            if isinstance(error, duckdb.OutOfMemoryException):
+                raise InputError(
+                    f"This question about {self._name} takes over DuckDB's limit of {MEMORY}. Name fewer "
+                    "attributes, use all the rows of a sample of its people, or use Spark."
+                ) from error
             reason = " ".join(str(error).split("Possible ")[0].split("\n\n")[0].split())[:400]
             raise InputError(
                 f"{self._name} cannot be read. {reason.rstrip('.')}. Export it again."
@@ -108,6 +118,11 @@ class FileEngine(Engine):
         name = f"stored{next(self._numbers)}"
         self.run(f"CREATE TABLE {name} AS {sql}", tables)
         return name
+
+    def passes(self, rows: int, size: Callable[[], float]) -> int:
+        """DuckDB can spill the grouping of only so many rows, and groups that never spill are twice as quick."""
+        by_rows = ceil(rows / MOST_SPILLED)
+        return max(min(by_rows, ceil(size() / MOST_GROUPED_BYTES)), 1) if by_rows > 1 else 1
 
     def check_held(self, rows: int, purpose: str, name: str) -> None:
         if rows > MOST_RANKED:
@@ -143,7 +158,9 @@ class FileEngine(Engine):
         self._parameters[name := f"p{next(self._numbers)}"] = value
         return f"${name}"
 
-    def _files(self, part: Part, index: int, notes: list[str]) -> Iterator[tuple[_Stored, tuple[str, ...]]]:
+    def _files(
+        self, part: Part, index: int, used: Collection[str], notes: list[str]
+    ) -> Iterator[tuple[_Stored, tuple[str, ...]]]:
         """A piece as Parquet files, each with its column names. What the reading notes is added to `notes`."""
         piece, own = part.pieces[index], part.mappings[index]
         if piece.file and not piece.start.header:
@@ -160,38 +177,36 @@ class FileEngine(Engine):
             yield _Stored(path, index, places, len(names), numbered=False), names
             return
         names = tuple(name for name in piece.names if name not in piece.partitions)
-        places = tuple(names.index(own[name]) if own.get(name) in names else None for name in part.mapping)
-        score = names.index(own["score"]) if own.get("score") in names else None
+        copied = [name for name in part.mapping if name in used and own.get(name) in names]
+        places = tuple(copied.index(name) if name in copied else None for name in part.mapping)
+        columns = [*(names.index(own[name]) for name in copied), len(names)]
         writing: deque[Future[Path]] = deque()
+        paths = []
         with ThreadPoolExecutor(2) as pool:
             for block in _blocks(piece, names, notes):
-                writing.append(pool.submit(self._write, block, score))
+                writing.append(pool.submit(self._write, block.select(columns), copied))
                 if len(writing) > 2:
-                    yield (
-                        _Stored(writing.popleft().result(), index, places, len(names) + 1, numbered=True),
-                        names,
-                    )
-            for written in writing:
-                yield _Stored(written.result(), index, places, len(names) + 1, numbered=True), names
+                    paths.append(writing.popleft().result())
+            paths += [written.result() for written in writing]
+        for path in paths:
+            yield _Stored(path, index, places, len(columns), numbered=True), tuple(copied)
 
-    def _write(self, block: pa.Table, score: int | None) -> Path:
-        """Write some rows. Scores that are all plain numbers are kept as numbers, which later passes read faster."""
-        if score is not None and pa.types.is_string(block.schema.types[score]):
-            with suppress(pa.ArrowInvalid):
-                block = block.set_column(score, "score", block[score].cast(pa.float64()))
-        names = [*(f"f{place}" for place in range(block.num_columns - 1)), _ROW]
+    def _write(self, block: pa.Table, roles: list[str]) -> Path:
+        """Write some rows, which end in their numbers. They are not compressed, which would double the time."""
+        cells = {f"f{place}": _as_numbers(role, block[place]) for place, role in enumerate(roles)}
         coded = [
             name
-            for name, cells in zip(names, block.slice(0, _SAMPLE).columns, strict=True)
-            if pa.types.is_string(cells.type) and len(cells.unique()) < _SAMPLE // 2
+            for name, column in cells.items()
+            if pa.types.is_string(column.type) and len(column[:_SAMPLE].unique()) < _SAMPLE // 2
         ]
         path = self._scratch.path / f"{next(self._numbers)}.parquet"
         with self._scratch.writing():
             pq.write_table(
-                block.rename_columns(names),
+                pa.table(cells | {_ROW: block[len(roles)]}),
                 path,
                 use_dictionary=coded,
                 column_encoding={_ROW: "DELTA_BINARY_PACKED"},
+                compression="none",
                 write_statistics=False,
             )
         return path
@@ -201,6 +216,17 @@ class FileEngine(Engine):
         with unzipped(file) as source, self._scratch.writing(), path.open("wb") as target:
             shutil.copyfileobj(source, target)
         return path
+
+
+def _as_numbers(role: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Scores that are all plain numbers, and labels that are all digits, as numbers. Later passes read those faster."""
+    if pa.types.is_string(cells.type) and role in ("score", "clicked"):
+        kind = pa.float64() if role == "score" else pa.int8()
+        with suppress(pa.ArrowInvalid):
+            cells[:_SAMPLE].cast(kind)  # A cast that fails is slow, so fail on a few.
+            if role == "score" or not pc.any(pc.greater(pc.binary_length(cells), 1)).as_py():
+                return cells.cast(kind)
+    return cells
 
 
 def _plain(column: str, kind: pa.DataType) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adscore.data import values
-from adscore.data.logs.log import Distinct, Key, Log
+from adscore.data.logs.log import Distinct, Key, Log, Profile
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,40 @@ class FrameLog(Log):
         with _memory_database().cursor() as database:
             database.register("log", pd.DataFrame(self._coded(self._measures, keys), copy=False))
             return database.sql(select).fetchnumpy()
+
+    @cached_property
+    def profile(self) -> Profile:
+        """As the query gives it, in a third of the time."""
+        score, weight = self._measures["score"], self._measures["weight"]
+        counted = np.ones(len(score), bool), self._measures["clicked"] > 0, score >= 0.5
+        rows, clicks, from_half = (
+            float(weight[kept].sum() if "weight" in self.table else np.count_nonzero(kept))
+            for kept in counted
+        )
+        fractional = bool(((score > 0) & (score < 1)).any())
+        return Profile(
+            len(score), rows, clicks, from_half, float(score.min()), float(score.max()), fractional
+        )
+
+    def people_by(self, keys: Sequence[Key], grouped: int, where: str = "") -> dict[str, np.ndarray]:
+        if where or not grouped or not self._one_line_each(keys):
+            return super().people_by(keys, grouped, where)
+        codes = pd.DataFrame({f"k{at}": keys[at].coding[self._one_row_each] for at in range(grouped)})
+        counted = codes.groupby(list(codes), sort=False).size().reset_index(name="people")
+        return {name: counted[name].to_numpy() for name in counted}
+
+    def _one_line_each(self, keys: Sequence[Key]) -> bool:
+        person, rows = self._measures["person"], self._one_row_each
+        return len(rows) == self.people and all(
+            not key.overlaps and np.array_equal(key.coding[rows].take(person), key.coding) for key in keys
+        )
+
+    @cached_property
+    def _one_row_each(self) -> np.ndarray:
+        """One row of each person who has any."""
+        rows = np.full(self.people, -1)
+        rows[self._measures["person"]] = np.arange(len(self.table))
+        return rows[rows >= 0]
 
     def collect(self, keys: Sequence[Key], purpose: str) -> Mapping[str, np.ndarray]:
         rows = np.asarray(self.table.get("source_row", np.arange(len(self.table))), np.int64)

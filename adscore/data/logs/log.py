@@ -43,7 +43,8 @@ CLEAR_LOGIT = 3
 FIRST_ROWS = 200_000
 """A large log's first rows show most of the columns that vary within people, which saves a pass over all."""
 _COLUMNS_A_QUERY = 16
-_BITS = 62
+MOST_BITS = 62
+"""So many slices fit in the bits of one number."""
 Only = Mapping[str, str | Sequence[str]]
 """A filter: for each column, the group or groups to keep."""
 
@@ -130,8 +131,6 @@ class Log(ABC):
         self.name: str = attrs.get("name", "the predictions")
         self.schema = Schema.of(**attrs.get("schema", {}))
         """How it was read, and how its attributes are grouped."""
-        self.notes: tuple[str, ...] = tuple(attrs.get("notes", ()))
-        """What was read, and what was left out or assumed."""
         self.origin: str = attrs.get("origin", f"These are the scores in {self.name}.")
         """A sentence that says whose scores these are."""
         self.held_out = bool(attrs.get("held_out"))
@@ -168,6 +167,11 @@ class Log(ABC):
         people = count(self.people, "person", "people")
         return f"<Log {self.name!r}: {people}; columns {listed(self.columns, 10) or 'none'}>"
 
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What was read, and what was left out or assumed."""
+        return tuple(self._attrs.get("notes", ()))
+
     @abstractmethod
     def query(self, select: str, keys: Sequence[Key] = ()) -> dict[str, np.ndarray]:
         """Run a SELECT over the table `log`. Users' names and values are never part of its text.
@@ -176,6 +180,14 @@ class Log(ABC):
             select: The SQL.
             keys: The columns that it sees as `k0`, `k1`, …
         """
+
+    def query_scores(self, select: str) -> dict[str, np.ndarray]:
+        """`query`, for a SELECT that needs no `person` and no key. A large log answers it before it reads its ids.
+
+        Args:
+            select: The SQL.
+        """
+        return self.query(select)
 
     def totals(
         self,
@@ -195,8 +207,15 @@ class Log(ABC):
             most: The most lines to give.
         """
         sums = f", {bins} AS bin, clicked * weight AS clicks, weight AS n" if bins else ""
-        rows, limit = f"SELECT *{sums} FROM log WHERE {where or 'TRUE'}", f" LIMIT {most}" if most else ""
-        return self.query(f"SELECT {columns} FROM ({rows}) AS s GROUP BY ALL{limit}", keys)
+        return self.query(totals_of(columns, f"SELECT *{sums} FROM log", where, most), keys)
+
+    def expect_totals(self, keys: Sequence[Key], threshold: float) -> None:  # noqa: B027
+        """Hear that `totals` at one threshold come next. A large log can then count them in its pass by person.
+
+        Args:
+            keys: The columns that they will be grouped or filtered by.
+            threshold: The score that divides their two bins.
+        """
 
     def people_by(self, keys: Sequence[Key], grouped: int, where: str = "") -> dict[str, np.ndarray]:
         """Count the distinct `people` in each combination of some keys, which are given as `k0`, `k1`, …
@@ -208,24 +227,22 @@ class Log(ABC):
         """
         codes, rows = [f"k{index}" for index in range(grouped)], f"log WHERE {where or 'TRUE'}"
         slicings = [at for at in range(grouped) if keys[at].column in (*ABOUT_ADS, *self.periods)]
-        if not slicings or not 0 < (slices := len(keys[slicings[0]].groups)) <= _BITS:
+        if not slicings or not 0 < (slices := len(keys[slicings[0]].groups)) <= MOST_BITS:
             columns = ", ".join([*codes, "COUNT(DISTINCT person) AS people"])
             return self._query_people(f"SELECT {columns} FROM {rows} GROUP BY ALL", keys)
         # A person's slices are the bits of one number, so the engine holds a line a person, not one a slice.
         sliced = codes.pop(slicings[0])
         each = ", ".join([*codes, "person", f"BIT_OR(CAST(1 AS BIGINT) << {sliced}) AS bits"])
-        sums = [f"CAST(COALESCE(SUM((bits >> {bit}) & 1), 0) AS BIGINT) AS n{bit}" for bit in range(slices)]
-        found = self.query(
-            f"SELECT {', '.join(codes + sums)} FROM (SELECT {each} FROM {rows} GROUP BY ALL) AS s GROUP BY ALL",
-            keys,
-        )
-        people = np.column_stack([found[f"n{bit}"] for bit in range(slices)])
-        line, part = np.nonzero(people)
-        return {code: found[code][line] for code in codes} | {sliced: part, "people": people[line, part]}
+        lines, masks = f"SELECT {each} FROM {rows} GROUP BY ALL", [1 << bit for bit in range(slices)]
+        return people_in_slices(lambda select: self.query(select, keys), lines, codes, sliced, masks)
 
     def _query_people(self, select: str, keys: Sequence[Key]) -> dict[str, np.ndarray]:
         """`query`, for a SELECT that needs only each distinct combination of `person` and the keys."""
         return self.query(select, keys)
+
+    def _one_line_each(self, keys: Sequence[Key]) -> bool:
+        """Whether everybody is known, without a query, to be in one group of each key."""
+        return False
 
     @abstractmethod
     def collect(self, keys: Sequence[Key], purpose: str) -> Mapping[str, np.ndarray]:
@@ -341,7 +358,7 @@ class Log(ABC):
     @cached_property
     def profile(self) -> Profile:
         """Totals over all rows."""
-        found = self.query(
+        found = self.query_scores(
             "SELECT COUNT(*) AS lines, SUM(weight) AS n, "
             "SUM(clicked * weight) AS clicks, SUM(CASE WHEN score >= 0.5 THEN weight ELSE 0 END) AS half, "
             "MIN(score) AS low, MAX(score) AS high, BOOL_OR(score > 0 AND score < 1) AS fraction FROM log"
@@ -469,9 +486,13 @@ class Log(ABC):
 
         Empty counts as a value in a column that is mostly empty: one that is filled on clicks describes nobody.
         """
-        constant, is_long = [], self.profile.lines > 10 * FIRST_ROWS
+        constant: list[str] = []
+        is_long = self.profile.lines > 10 * FIRST_ROWS
         for start in range(0, len(columns), _COLUMNS_A_QUERY):
             some = columns[start : start + _COLUMNS_A_QUERY]
+            if owner == "person" and self._one_line_each([self._value_key(name) for name in some]):
+                constant += some
+                continue
             if is_long:
                 some = self._unvaried(some, owner, self.query, f"(SELECT * FROM log LIMIT {FIRST_ROWS})")
             constant += self._unvaried(some, owner, self._query_people, "log") if some else []
@@ -516,7 +537,9 @@ class Log(ABC):
         return "stars" if low >= 0 and high <= 10.5 else "scores"
 
     def _mean(self, sql: str) -> float:
-        return float(self.query(f"SELECT SUM(weight * ({sql})) / SUM(weight) AS mean FROM log")["mean"][0])
+        return float(
+            self.query_scores(f"SELECT SUM(weight * ({sql})) / SUM(weight) AS mean FROM log")["mean"][0]
+        )
 
 
 def position(name: object, groups: Sequence[str], column: str) -> int:
@@ -530,6 +553,42 @@ def position(name: object, groups: Sequence[str], column: str) -> int:
 
 def _loose(name: str) -> str:
     return name.casefold().replace("–", "-").replace("≤", "<=").replace(" ", "")
+
+
+def totals_of(columns: str, rows: str, where: str, most: int | None) -> str:
+    """The SQL of `Log.totals`, over the result of the query `rows`."""
+    limit = f" LIMIT {most}" if most else ""
+    return f"SELECT {columns} FROM ({rows}) AS s WHERE {where or 'TRUE'} GROUP BY ALL{limit}"
+
+
+def people_in_slices(
+    query: Callable[[str], Mapping[str, np.ndarray]],
+    lines: str,
+    codes: Sequence[str],
+    sliced: str,
+    masks: Sequence[int],
+) -> dict[str, np.ndarray]:
+    """`Log.people_by`, from SQL for a line for each person and `codes`, whose `bits` meet their slices' `masks`."""
+    sums = [
+        f"CAST(COALESCE(COUNT_IF((bits & {mask}) <> 0), 0) AS BIGINT) AS n{at}"
+        for at, mask in enumerate(masks)
+    ]
+    found = query(f"SELECT {', '.join([*codes, *sums])} FROM ({lines}) AS s GROUP BY ALL")
+    people = np.column_stack([found[f"n{at}"] for at in range(len(masks))])
+    line, part = np.nonzero(people)
+    return {code: found[code][line] for code in codes} | {sliced: part, "people": people[line, part]}
+
+
+def bins_of(thresholds: Sequence[float], passed: int = 0) -> str:
+    """SQL for how many thresholds a score reaches. It is a binary search, and agrees exactly with `>=`."""
+    if not thresholds:
+        return str(passed)
+    middle = len(thresholds) // 2
+    above, below = (
+        bins_of(thresholds[middle + 1 :], passed + middle + 1),
+        bins_of(thresholds[:middle], passed),
+    )
+    return f"CASE WHEN score >= {sql_number(thresholds[middle])} THEN {above} ELSE {below} END"
 
 
 def varies_within(cells: Sequence[str], owner: str, rows: str) -> str:

@@ -1,6 +1,6 @@
 """Spark as the engine. Rows stay on the cluster; only distinct values and counts are collected."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import reduce
 from typing import Any
 
@@ -23,7 +23,7 @@ class SparkEngine(Engine):
         self._session = session
         self._frames: dict[str, Any] = {}
 
-    def table(self, part: Part) -> tuple[str, list[pa.DataType], list[str]]:
+    def table(self, part: Part, used: Collection[str]) -> tuple[str, list[pa.DataType], list[str]]:
         frames, notes = list[Any](), list[str]()
         for piece, own in zip(part.pieces, part.mappings, strict=True):
             frame, more = self._positional(piece)

@@ -5,7 +5,7 @@ Only distinct values come to Python, to be read as a small file's are. SQL knows
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Self
@@ -24,6 +24,8 @@ from adscore.errors import InputError
 
 MOST_VALUES = 2_000_000
 """The most distinct values that a column may have, unless it is the person or holds plain numbers."""
+_CELL_BYTES = 16
+"""About what a cell takes while rows are being grouped."""
 _MISSING = ", ".join(f"'{word}'" if "\\" not in word else "CHR(92) || 'n'" for word in sorted(values.MISSING))
 
 
@@ -38,8 +40,11 @@ class Engine(ABC):
     """Whether rows have an order, so that a message can name one."""
 
     @abstractmethod
-    def table(self, part: Part) -> tuple[str, list[pa.DataType], list[str]]:
-        """SQL for a part's columns as `c0`, `c1`, … and each row's `place`; their types; and notes on the reading."""
+    def table(self, part: Part, used: Collection[str]) -> tuple[str, list[pa.DataType], list[str]]:
+        """SQL for a part's columns as `c0`, `c1`, … and each row's `place`; their types; and notes on the reading.
+
+        Columns that are not `used` may be left empty.
+        """
 
     @abstractmethod
     def run(self, sql: str, tables: Mapping[str, pa.Table]) -> pa.Table:
@@ -48,6 +53,10 @@ class Engine(ABC):
     @abstractmethod
     def stored(self, sql: str, tables: Mapping[str, pa.Table]) -> str:
         """SQL for the result of a query that will be read several times."""
+
+    def passes(self, rows: int, size: Callable[[], float]) -> int:
+        """How many passes it takes to group so many rows. `size` works out about how many bytes the groups take."""
+        return 1
 
     @abstractmethod
     def check_held(self, rows: int, purpose: str, name: str) -> None:
@@ -100,6 +109,8 @@ class Lookup:
     cells: Sequence[str]
     """SQL for the cells."""
     table: pa.Table
+    places: np.ndarray
+    """Where each of its lines stands among the cells that were `Found`."""
 
     def joined(self, alias: str) -> str:
         """SQL that attaches it to the table `s`."""
@@ -124,9 +135,9 @@ class Found:
 
     def lookup(self, meaning: object, places: np.ndarray | None = None) -> Lookup:
         """A lookup with a meaning for each of the cells, or for those at `places`."""
-        table = self.table.drop_columns("n")
-        table = table if places is None else table.take(places)
-        return Lookup(self.cells, table.append_column("meaning", pa.array(meaning, from_pandas=True)))
+        places = np.arange(self.table.num_rows) if places is None else places
+        table = self.table.drop_columns("n").take(places)
+        return Lookup(self.cells, table.append_column("meaning", pa.array(meaning, from_pandas=True)), places)
 
 
 @dataclass(frozen=True)
@@ -143,23 +154,30 @@ class Ids:
     any_missing: bool
     summary: str
     """A stored table of the column's distinct cells, with those of the columns `beside`, and their rows `n`."""
+    lines: int
+    """How many lines the summary has."""
     beside: Sequence[str]
+    sums: Sequence[str]
+    """The names of its further columns."""
 
 
 class SqlCells(Cells):
-    """A table in large files or on Spark."""
+    """A table in large files or on Spark. `used` picks the columns that will be read, from its `mapping` alone."""
 
     _aliases = count()
 
-    def __init__(self, engine: Engine, part: Part) -> None:
+    def __init__(
+        self, engine: Engine, part: Part, used: Callable[[Part, Cells], Collection[str]] | None = None
+    ) -> None:
         super().__init__(part)
         self.engine = engine
-        self._source, types, notes = engine.table(part)
+        names = used(part, self) if used else part.mapping
+        self._source, types, notes = engine.table(part, names)
         self.notes += notes
-        self._column = {name: f"s.c{place}" for place, name in enumerate(part.mapping)}
+        self._column = {name: f"s.c{place}" for place, name in enumerate(part.mapping) if name in names}
         self._types = dict(zip(part.mapping, types, strict=True))
         self._row_names = part.row_names if engine.ORDERED else None
-        self._kept = "TRUE"
+        self._kept, self._length = "TRUE", 0
         self._lookups: dict[str, Lookup] = {}
         self._ids: dict[str, Ids] = {}
 
@@ -195,11 +213,8 @@ class SqlCells(Cells):
         meaning = self.interpreted(
             found, lambda cells: reader(cells, self.mapping[name], self.files[name]), looked_up
         )
-        known = meaning.notna().any()
         sql = (
-            f"{self._attach(found.lookup(meaning.to_numpy(float)))}.meaning"
-            if known
-            else "CAST(NULL AS DOUBLE)"
+            self.meaning(found, meaning.to_numpy(float)) if meaning.notna().any() else "CAST(NULL AS DOUBLE)"
         )
         return Sql(f"COALESCE({plain}, {sql})" if reader is values.numbers else sql)
 
@@ -220,6 +235,12 @@ class SqlCells(Cells):
             )
         return Found(names, cells, table)
 
+    def meaning(self, found: Found, meanings: np.ndarray) -> str:
+        """SQL for each row's meaning, given that of each of some distinct cells."""
+        alias = f"lookup{next(self._aliases)}"
+        self._lookups = self._lookups | {alias: found.lookup(meanings)}
+        return f"{alias}.meaning"
+
     def interpreted(
         self, found: Found, read: Callable[[pd.Series], pd.Series], where: str = "TRUE"
     ) -> pd.Series:
@@ -237,7 +258,8 @@ class SqlCells(Cells):
 
     def summarise(self, terms: Terms) -> dict[str, float]:
         columns = [f"{how}(CAST({sql} AS DOUBLE)) AS t{at}" for at, (how, sql) in enumerate(terms.values())]
-        found = self.ask(self.select(", ".join([*columns, "COUNT(*) AS n"]))).to_pylist()[0].values()
+        found = list(self.ask(self.select(", ".join([*columns, "COUNT(*) AS n"]))).to_pylist()[0].values())
+        self._length = found[-1]
         nothing = [0.0 if how == "sum" else np.nan for how, _ in terms.values()]
         totals = zip([*terms, "rows"], found, [*nothing, 0], strict=True)
         return {name: empty if total is None else total for name, total, empty in totals}
@@ -259,17 +281,14 @@ class SqlCells(Cells):
         ids = self.ids("person")
         return ids.count, Sql(f"({ids.sql} IS NULL)") if ids.any_missing else None
 
-    def ids(self, name: str, beside: Sequence[str] = ()) -> Ids:
-        """Read a column of ids. The same pass gathers the columns `beside` it, for later questions about people."""
-        if name not in self._ids:
-            cells = ", ".join(self._column[one] for one in dict.fromkeys([name, *beside]))
-            summary = self._stored(f"{self.select(f'{cells}, COUNT(*) AS n')} GROUP BY ALL")
+    def ids(self, name: str, beside: Sequence[str] = (), sums: Mapping[str, str] | None = None) -> Ids:
+        """Read a column of ids. The same pass gathers the columns `beside` it and some aggregates, by name."""
+        if name not in self._ids or beside or sums:
+            summary = self._summary(name, beside, sums or {})
             text, cased, sql = self._tidy_ids(name, summary)
-            sizes = self.ask(
-                self.select(f"COUNT(DISTINCT {sql}) AS ids, BOOL_OR({sql} IS NULL) AS gaps", source=summary)
-            )
-            distinct, any_missing = sizes.to_pylist()[0].values()
-            self._ids[name] = Ids(text, cased, sql, distinct, bool(any_missing), summary, beside)
+            sizes = f"COUNT(DISTINCT {sql}) AS ids, BOOL_OR({sql} IS NULL) AS gaps, COUNT(*) AS n"
+            ids, gaps, lines = self.ask(self.select(sizes, source=summary)).to_pylist()[0].values()
+            self._ids[name] = Ids(text, cased, sql, ids, bool(gaps), summary, lines, beside, list(sums or ()))
         return self._ids[name]
 
     def seem_constant(self, names: Sequence[str], owner: str) -> list[str]:
@@ -341,20 +360,16 @@ class SqlCells(Cells):
         suspects = self.ask(self.select(f"DISTINCT {text} AS v0, 0 AS n", f"({untidy})", summary))
         if suspects.num_rows:
             found = Found([name], [text], suspects)
-            alias = self._attach(found.lookup(values.tidy_ids(found.frame[name]).fillna("").to_numpy(object)))
-            text = f"NULLIF(COALESCE({alias}.meaning, {text}), '')"
-        tests = (
-            f"{text} <> lower({text})",
-            f"{text} <> upper({text})",
-            f"regexp_extract({text}, '{values.CASE_MATTERS}', 0) <> ''",
-        )
-        seen = self.ask(
-            self.select(
-                ", ".join(f"BOOL_OR({test}) AS t{at}" for at, test in enumerate(tests)), source=summary
-            )
-        )
-        capitals, small, cased = seen.to_pylist()[0].values()
-        return text, bool(cased), f"lower({text})" if capitals and small and not cased else text
+            tidy = self.meaning(found, values.tidy_ids(found.frame[name]).fillna("").to_numpy(object))
+            text = f"NULLIF(COALESCE({tidy}, {text}), '')"
+
+        def holds(test: str) -> bool:
+            return self.ask(f"{self.select('1 AS n', test, summary)} LIMIT 1").num_rows > 0
+
+        if not (holds(f"{text} <> lower({text})") and holds(f"{text} <> upper({text})")):
+            return text, False, text
+        cased = holds(f"regexp_extract({text}, '{values.CASE_MATTERS}', 0) <> ''")
+        return text, cased, text if cased else f"lower({text})"
 
     def _coarse_time(self) -> str:
         """SQL for a time without its seconds, so that a large log has few enough distinct ones to read here."""
@@ -373,10 +388,21 @@ class SqlCells(Cells):
         zone = f"regexp_extract({text}, '( ?[A-Za-z]+| ?[+-][0-9][0-9]:?([0-9][0-9])?)$', 0)"
         return f"CASE {hours} WHEN {text} LIKE '%:%:%' THEN {minute} || {zone} ELSE {text} END"
 
-    def _attach(self, lookup: Lookup) -> str:
-        alias = f"lookup{next(self._aliases)}"
-        self._lookups = self._lookups | {alias: lookup}
-        return alias
+    def _summary(self, name: str, beside: Sequence[str], sums: Mapping[str, str]) -> str:
+        """An `Ids`' summary. Where it is too large to make at once, each pass takes a share of the ids."""
+        cells = [self._column[one] for one in dict.fromkeys([name, *beside])]
+        columns = ", ".join([*cells, "COUNT(*) AS n", *(f"{sql} AS {alias}" for alias, sql in sums.items())])
+
+        def size() -> float:
+            sized = f"APPROX_COUNT_DISTINCT({cells[0]}) AS ids, AVG(LENGTH(CAST({cells[0]} AS STRING))) AS letters"
+            ids, letters = self.ask(self.select(sized)).to_pylist()[0].values()
+            return ids * (_CELL_BYTES * (len(cells) + len(sums) + 1) + (letters or 0))
+
+        passes = self.engine.passes(self._length or int(self.summarise({})["rows"]), size)
+        hashed = self.engine.HASH.format(cells[0])
+        shares = [f"{hashed} % {passes} = {at}" for at in range(passes)] if passes > 1 else ["TRUE"]
+        stored = (self._stored(f"{self.select(columns, share)} GROUP BY ALL") for share in shares)
+        return f"({' UNION ALL '.join(f'SELECT * FROM {table}' for table in stored)})"
 
     def _stored(self, sql: str) -> str:
         return self.engine.stored(sql, self._tables(sql, self._lookups))
