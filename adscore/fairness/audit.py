@@ -328,7 +328,12 @@ class Auditor:
         """The clicks by score that explain a gap. The log is read once for each slice that is explained."""
         only = question_about(gap, self.question).only
         reasons = self._cache.call(
-            Reasons, self._log, self.question.by, only, edges=self._thresholds.quantiles
+            Reasons,
+            self._log,
+            self.question.by,
+            only,
+            edges=self._thresholds.quantiles,
+            once=singled_out(self.question),
         )
         return reasons.between(*gap.groups, gap.metric.exposure)
 

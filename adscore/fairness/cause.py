@@ -128,9 +128,12 @@ class Reasons:
         only: Only,
         within: str | None = None,
         edges: np.ndarray | None = None,
+        once: Only | None = None,
     ) -> None:
         edges = score_quantiles(log) if edges is None else edges
-        counted = tally(log, as_list([*by, *as_list(within)]), edges, only=only, count_people=False)
+        counted = tally(
+            log, as_list([*by, *as_list(within)]), edges, only=only, once=once, count_people=False
+        )
         self._attribute, self._grouped = JOINER.join(by), counted.grouped(by, within)
         ends = np.r_[log.profile.lowest, edges, log.profile.highest]
         self._scores = (ends[:-1] + ends[1:]) / 2

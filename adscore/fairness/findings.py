@@ -235,14 +235,17 @@ def _stories(facts: Sequence[_Fact]) -> list[_Fact]:
 def _reasons(log: Log, stories: Sequence[_Fact]) -> list[Reason | None]:
     """What explains each story. The log is read once for each attribute and way of slicing that has any."""
     reasons: list[Reason | None] = [None] * len(stories)
-    views: dict[tuple[str, str], list[int]] = {}
+    views: dict[tuple[str, str, str | None], list[int]] = {}
     for at, story in enumerate(stories):
         if log.has_labels and METRICS[story.row.metric].exposure:
-            views.setdefault((story.row.attribute, story.row.within), []).append(at)
+            is_list = len(story.values) == 1 and log.key(story.row.attribute).overlaps
+            item = story.row.group if is_list else None
+            views.setdefault((story.row.attribute, story.row.within, item), []).append(at)
     edges = score_quantiles(log) if views else None
-    for (attribute, within), members in views.items():
+    for (attribute, within, item), members in views.items():
         only = {} if within == ALL else {within: [stories[at].row.slice for at in members]}
-        tallied = Reasons(log, attribute.split(JOINER), only, next(iter(only), None), edges)
+        once = None if item is None else {attribute: item}
+        tallied = Reasons(log, attribute.split(JOINER), only, next(iter(only), None), edges, once)
         for at in members:
             row = stories[at].row
             lower, higher = (row.group, EVERYONE_ELSE) if row.gap < 0 else (EVERYONE_ELSE, row.group)

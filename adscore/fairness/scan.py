@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from math import prod
 from typing import Any
 
@@ -16,7 +16,7 @@ from adscore.data.logs.sources import open_log
 from adscore.data.schema import Schema
 from adscore.errors import InputError, check_whole
 from adscore.fairness.asking import reading_notes, with_series
-from adscore.fairness.counts import MOST_LINES, Tally, tally, with_people
+from adscore.fairness.counts import MOST_LINES, GroupedTally, Tally, tally, with_people
 from adscore.fairness.findings import Scan, tell
 from adscore.fairness.gaps import Columns, by_person, screen
 from adscore.fairness.metrics import Metric, choose_metrics, count_metrics
@@ -34,6 +34,8 @@ FEW_PAIRS, FEW_PAIR_TESTS = 21, 20_000
 """Up to so many pairs, which seven attributes make, and so many tests, each is made by person. More are screened."""
 MOST_PAIR_TESTS = 1_000_000
 """Attributes are paired, in their order, as long as the pairs' groups × slices × metrics stay within this."""
+MOST_ITEMS = 100
+"""Each item of a list takes its own passes over the log, so longer lists are scanned only when they are named."""
 ROWS_A_LINE = 20
 """Where a tally by every column at once has a line for this many rows or more, it serves every slicing."""
 Grouping = tuple[str, ...]
@@ -106,43 +108,89 @@ def _tested(
     progress: Progress,
 ) -> pd.DataFrame:
     """The scan's table, up to its findings."""
-
-    @cache
-    def noise(units: int) -> np.ndarray:
-        """The bootstrap's weights. A unit has the same ones however many units there are."""
-        return np.random.default_rng(seed).standard_normal((units, DRAWS), np.float32)
-
-    tolerance, screened = Tolerance(question.band, question.ratio), []
+    tolerance, threshold = Tolerance(question.band, question.ratio), question.threshold or 0.0
     groups = [prod(len(log.key(column).groups) for column in pair) for pair in groupings if len(pair) == 2]
     tests = sum(groups) * _tests_a_group(log, slicings, metrics)
     has_many_pairs = len(groups) > FEW_PAIRS or tests > FEW_PAIR_TESTS
-    extremes = {size: np.zeros(DRAWS, np.float32) for size in ([1] if has_many_pairs else [1, 2])}
+    by_people = _TestsByPerson(metrics, tolerance, seed, [1] if has_many_pairs else [1, 2])
     of_people = set(log.attributes) if has_many_pairs else set()
-    blocks: list[Columns] = []
-    done, total = 0, len(groupings) * (len(slicings) + 1)
-    for slicing, counted, held in _tallies(log, groupings, slicings, question.threshold or 0.0):
-        start, done, within = done, done + len(held), slicing or ALL
-        if plain := [grouping for grouping in held if len(grouping) == 2 and of_people.issuperset(grouping)]:
+    lists = [grouping[0] for grouping in groupings if log.key(grouping[0]).overlaps]
+    plain = [grouping for grouping in groupings if grouping[0] not in lists]
+    items = [(column, item) for column in lists for item in log.key(column).groups]
+    screened: list[pd.DataFrame] = []
+    done, total = 0, (len(plain) + len(items)) * (len(slicings) + 1)
+    for slicing, counted, held in _tallies(log, plain, slicings, threshold):
+        start, done = done, done + len(held)
+        if pairs := [grouping for grouping in held if len(grouping) == 2 and of_people.issuperset(grouping)]:
             progress(start / total, "Screening pairs of attributes")
-            rows = screen(counted, plain, slicing, metrics, tolerance)
-            promising = rows.loc[rows["p"] * rows["tested"].sum() <= ALPHA, "attribute"].unique()
-            screened.append(rows[~rows["attribute"].isin(promising)].assign(within=within, size=2))
-            settled = {grouping for grouping in plain if JOINER.join(grouping) not in promising}
+            rows, settled = _screened(counted, pairs, slicing, metrics, tolerance)
+            screened.append(rows)
             held = [grouping for grouping in held if grouping not in settled]
         for at, grouping in enumerate(held):
-            attribute, size = JOINER.join(grouping), len(grouping)
-            progress((start + (done - start) * at / len(held)) / total, f"Testing {attribute}")
-            for block, directions in by_person(counted.grouped(grouping, slicing), metrics, tolerance):
-                if size in extremes:
-                    drawn = np.abs(directions @ noise(directions.shape[1])).max(0, initial=0)
-                    np.maximum(extremes[size], drawn, out=extremes[size])
-                names = {"attribute": attribute, "within": within, "size": size}
-                blocks.append(
-                    {n: np.full(len(block["gap"]), cell, object) for n, cell in names.items()} | block
-                )
-    table = pd.DataFrame({name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]})
-    table = pd.concat([table.astype({"size": int}), *screened], ignore_index=True)
-    return _adjusted(table, extremes).assign(threshold=question.threshold)
+            progress((start + (done - start) * at / len(held)) / total, f"Testing {JOINER.join(grouping)}")
+            by_people.add(counted.grouped(grouping, slicing), grouping, slicing)
+    # The groups of a list overlap, so each is counted by itself, beside the rows that do not have it.
+    for at, ((column, item), slicing) in enumerate(product(items, (None, *slicings))):
+        if slicing != column:
+            progress((done + at) / total, f"Testing {column}")
+            counted = tally(log, as_list([column, *as_list(slicing)]), [threshold], once={column: item})
+            by_people.add(
+                counted.grouped([column], slicing).singling_out(item, column), (column,), slicing, item
+            )
+    table = pd.concat([by_people.table, *screened], ignore_index=True)
+    return _adjusted(table, by_people.extremes).assign(threshold=question.threshold)
+
+
+def _screened(
+    counted: Tally,
+    pairs: Sequence[Grouping],
+    slicing: str | None,
+    metrics: Sequence[Metric],
+    tolerance: Tolerance,
+) -> tuple[pd.DataFrame, set[Grouping]]:
+    """The rows of the pairs in which no gap could be flagged, and those pairs."""
+    rows = screen(counted, pairs, slicing, metrics, tolerance)
+    promising = set(rows.loc[rows["p"] * rows["tested"].sum() <= ALPHA, "attribute"])
+    settled = {pair for pair in pairs if JOINER.join(pair) not in promising}
+    return rows[~rows["attribute"].isin(promising)].assign(within=slicing or ALL, size=2), settled
+
+
+class _TestsByPerson:
+    """Gathers tests by person, and the most extreme one that each draw of a bootstrap gives.
+
+    `sizes` says which families are drawn: 1 for single attributes, and 2 for pairs.
+    """
+
+    def __init__(
+        self, metrics: Sequence[Metric], tolerance: Tolerance, seed: int, sizes: Sequence[int]
+    ) -> None:
+        self._metrics, self._tolerance = metrics, tolerance
+        self._blocks: list[Columns] = []
+        self.extremes = {size: np.zeros(DRAWS, np.float32) for size in sizes}
+        # A unit has the same weights however many units there are.
+        self._weights = cache(
+            lambda units: np.random.default_rng(seed).standard_normal((units, DRAWS), np.float32)
+        )
+
+    def add(
+        self, grouped: GroupedTally, grouping: Grouping, slicing: str | None, group: str | None = None
+    ) -> None:
+        """Test each of a tally's groups, or only one `group` of two."""
+        names = {"attribute": JOINER.join(grouping), "within": slicing or ALL, "size": len(grouping)}
+        for block, directions in by_person(grouped, self._metrics, self._tolerance):
+            if (extremes := self.extremes.get(len(grouping))) is not None:
+                drawn = np.abs(directions @ self._weights(directions.shape[1])).max(0, initial=0)
+                np.maximum(extremes, drawn, out=extremes)
+            if group is not None:
+                block = {name: cells[block["group"] == group] for name, cells in block.items()}
+            size = len(block["gap"])
+            self._blocks.append({name: np.full(size, cell, object) for name, cell in names.items()} | block)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each test so far."""
+        columns = {name: np.concatenate([block[name] for block in self._blocks]) for name in self._blocks[0]}
+        return pd.DataFrame(columns).astype({"size": int})
 
 
 def _tests_a_group(log: Log, slicings: list[str], metrics: Sequence[Metric]) -> int:
@@ -155,9 +203,9 @@ def _groupings(log: Log, by: Sequence[str], room: int) -> tuple[list[Grouping], 
     for column in by or log.attributes:
         try:
             key = log.key(column)
-            if key.overlaps:
+            if key.overlaps and len(key.groups) > MOST_ITEMS and not by:
                 raise InputError(
-                    f"'{column}' lists several groups for one row. Audit it one group at a time."
+                    f"'{column}' lists {len(key.groups):,} items. A list of over {MOST_ITEMS} is scanned when named."
                 )
             sizes[key.column] = len(key.groups)
         except InputError as error:
@@ -169,6 +217,11 @@ def _groupings(log: Log, by: Sequence[str], room: int) -> tuple[list[Grouping], 
         skipped.append(f"Not scanned, as they are not attributes of people: {listed(others, 10)}.")
     groupings: list[Grouping] = [(column,) for column in sizes]
     varied = [column for column in sizes if sizes[column] > 1] if room else []
+    if len(varied) > 1 and (lists := [column for column in varied if log.key(column).overlaps]):
+        skipped.append(
+            f"Not scanned: pairs with a list ({listed(lists, 10)}). Each item is scanned by itself."
+        )
+        varied = [column for column in varied if column not in lists]
     for at, column in enumerate(varied):
         room -= sum(n for other in varied[:at] if (n := sizes[other] * sizes[column]) <= MAX_GROUPS)
         if room < 0:
@@ -198,7 +251,7 @@ def _tallies(
 
     whole = None
     is_long = lines(sizes) <= min(log.profile.lines // ROWS_A_LINE, MOST_LINES) and log.people > MOST_UNITS
-    if is_long and not any(log.key(slicing).overlaps for slicing in slicings):
+    if attributes and is_long and not any(log.key(slicing).overlaps for slicing in slicings):
         whole = tally(log, list(sizes), [threshold], count_people=False)
     for slicing in (None, *slicings):
         waiting = [grouping for grouping in groupings if slicing not in grouping]

@@ -48,3 +48,16 @@ def test_an_ad_in_three_categories_is_one_rival_in_a_ranking(log):
     assert sliced.query("slice == 'Drama'")["value"].tolist() == pytest.approx(
         plain.query("slice == 'Drama'")["value"].tolist()
     )
+
+
+def test_the_cause_of_one_items_gap_sets_it_against_the_rows_without_it(log):
+    comedy = having(log, "Comedy")
+    lowered = log.assign(
+        score=log["score"].mask(comedy, log["score"] / 3), genre=np.where(comedy, "Comedy", "x")
+    )
+    listed, plain = (
+        adscore.explain(lowered, question=adscore.Question(by=(column,), group="Comedy")).table
+        for column in ("category", "genre")
+    )
+    assert listed.groupby("group")["rows"].sum().to_dict() == plain.groupby("group")["rows"].sum().to_dict()
+    assert listed["observed"].tolist() == pytest.approx(plain["observed"].tolist())

@@ -124,3 +124,48 @@ def test_a_long_log_counts_each_slices_people_exactly(make_log, monkeypatch, row
 def test_columns_that_are_not_scanned_are_named(make_log):
     log = make_log().assign(device=lambda t: (t.index % 2).astype(str) + "x")
     assert "Not scanned, as they are not attributes of people: device." in adscore.scan(log).answer.notes
+
+
+def with_music(log):
+    tastes = np.array(["Jazz", "Jazz|Rock", "Rock", "Pop|Jazz|Rock", "Pop", "Pop|Rock", "Folk", "Folk|Pop"])
+    return log.assign(music=tastes[pd.factorize(log["person"])[0] % len(tastes)])
+
+
+def test_each_item_of_a_list_is_set_against_the_people_without_it(make_log):
+    log = with_music(make_log(800, 20))
+    log["jazz"] = np.where(log["music"].str.contains("Jazz"), "likes", "not")
+    log.loc[log["jazz"] == "likes", "score"] *= 0.7
+    table = adscore.scan(log.drop(columns="jazz"), kinds={"music": "list"})
+    plain = adscore.scan(log, "jazz")
+
+    assert set(table.loc[table["attribute"] == "music", "group"]) == {"Folk", "Jazz", "Pop", "Rock"}
+    same = ["people", "others", "value", "gap", "gap_low", "gap_high", "p"]
+    ours, theirs = (
+        pd.DataFrame(rows[rows["group"] == group]).set_index(["slice", "metric"]).sort_index()[same]
+        for rows, group in ((table, "Jazz"), (plain, "likes"))
+    )
+    pd.testing.assert_frame_equal(ours, theirs)
+    first = table.findings.iloc[0]
+    assert (first["group"], first["cause"]) == ("Jazz", plain.answer.cause)
+    assert any("pairs with a list (music)" in note for note in table.answer.notes)
+
+
+def test_a_long_list_is_scanned_only_when_it_is_named(make_log, monkeypatch):
+    monkeypatch.setattr(import_module("adscore.fairness.scan"), "MOST_ITEMS", 3)
+    log = adscore.open_log(with_music(make_log()), kinds={"music": "list"})
+    assert any("'music' lists 4 items" in note for note in adscore.scan(log, within=[]).answer.notes)
+    assert len(adscore.scan(log, "music", "tpr", within=[])) == 4
+
+
+@pytest.mark.slow
+def test_screened_pairs_rarely_raise_an_alarm(make_log):
+    """Eight attributes make 28 pairs, which are screened."""
+
+    def alarms(seed):
+        log = with_attributes(make_log(200, 20, seed, categories=2), 5)
+        table = adscore.scan(log, within="category", seed=seed)
+        return table["flagged"].any(), (table["flagged"] & table["attribute"].str.contains("×")).any()
+
+    anywhere, in_pairs = np.mean([alarms(seed) for seed in range(200)], axis=0)
+    assert anywhere <= 0.075
+    assert in_pairs <= 0.05

@@ -394,8 +394,9 @@ class SqlCells(Cells):
         columns = ", ".join([*cells, "COUNT(*) AS n", *(f"{sql} AS {alias}" for alias, sql in sums.items())])
 
         def size() -> float:
-            sized = f"APPROX_COUNT_DISTINCT({cells[0]}) AS ids, AVG(LENGTH(CAST({cells[0]} AS STRING))) AS letters"
-            ids, letters = self.ask(self.select(sized)).to_pylist()[0].values()
+            ids = self.ask(self.select(f"APPROX_COUNT_DISTINCT({cells[0]}) AS n"))["n"][0].as_py()
+            lengths = f"{self.select(f'LENGTH(CAST({cells[0]} AS STRING)) AS n')} LIMIT {FIRST_ROWS}"
+            letters = self.ask(f"SELECT AVG(n) AS n FROM ({lengths}) AS s")["n"][0].as_py()
             return ids * (_CELL_BYTES * (len(cells) + len(sums) + 1) + (letters or 0))
 
         passes = self.engine.passes(self._length or int(self.summarise({})["rows"]), size)
