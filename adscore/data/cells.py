@@ -97,9 +97,8 @@ class HeldCells(Cells):
         self._frame, self._kept = table.frame, None
         self._described: dict[str, pd.Series] = {}
         self._all_ids: Future[pd.Series] | None = None
-        if (
-            "person" in self._frame
-        ):  # The slowest column starts at once: Arrow reads text without Python's lock.
+        # The slowest column starts at once: Arrow reads text without Python's lock.
+        if "person" in self._frame:
             pool = ThreadPoolExecutor(1)
             self._all_ids = pool.submit(values.ids, self._frame["person"])
             pool.shutdown(wait=False)

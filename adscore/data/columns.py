@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from adscore.data.questionnaires import TRAITS
 from adscore.errors import InputError
 from adscore.words import listed
 
+TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 BFI_ITEMS = tuple(f"bfi_{number}" for number in range(1, 11))
 CAPTIONS = ("liked_captions", "disliked_captions")
 PICTURES = ("liked_pictures", "disliked_pictures")

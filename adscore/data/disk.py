@@ -105,7 +105,6 @@ def _clean_up_and_end(number: int, frame: object) -> None:
     signal.raise_signal(number)
 
 
-if hasattr(
-    os, "register_at_fork"
-):  # A worker that is forked and later terminated must not remove its parent's.
+# A worker that is forked and later terminated must not remove its parent's.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_TEMPORARY.clear)

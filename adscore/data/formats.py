@@ -104,9 +104,8 @@ def dialect_of(text: str, encoding: str, separator: str | None) -> Dialect:
     if separator is None:
         import clevercsv
 
-        sample = text[:_SAMPLE].replace(
-            LIST_SEPARATOR, " "
-        )  # a bar between spaces joins the items of one cell
+        # A bar between spaces joins the items of one cell.
+        sample = text[:_SAMPLE].replace(LIST_SEPARATOR, " ")
         found = clevercsv.Sniffer().sniff(sample, delimiters=list(SEPARATORS))
         separator = found.delimiter if found and found.delimiter else ","
     lines = text[: 100 * _SAMPLE].splitlines()[:-1] if separator == "\t" and '"' in text else []
@@ -125,14 +124,8 @@ def _widths(text: str, dialect: Dialect) -> list[int]:
     """How many cells each of the first rows has."""
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
     lines = io.StringIO(text[:100_000], newline="")
-    return list(
-        map(
-            len,
-            islice(
-                csv.reader(lines, delimiter=dialect.separator, quoting=quoting, skipinitialspace=True), 201
-            ),
-        )
-    )
+    rows = csv.reader(lines, delimiter=dialect.separator, quoting=quoting, skipinitialspace=True)
+    return [len(row) for row in islice(rows, 201)]
 
 
 def text_cells(text: str, dialect: Dialect, file: str, rows: int | None = None) -> pd.DataFrame:

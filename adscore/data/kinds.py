@@ -43,9 +43,8 @@ def _claim(piece: Piece, schema: Schema) -> tuple[str | None, int]:
         return "people", 2
     if "ad" in roles and len(piece.names) > 1:
         return "ads", 2 if roles & {"category", "format", "image"} else 3
-    return kind_by_name(
-        piece.file.name if piece.file else ""
-    ), 5  # a sheet of a workbook that is named for its kind
+    # It may be a sheet of a workbook that is named for its kind.
+    return kind_by_name(piece.file.name if piece.file else ""), 5
 
 
 def sort_by_kind(

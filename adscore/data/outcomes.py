@@ -375,6 +375,7 @@ def _thresholds(cells: Cells, read: dict[str, Column], found: Outcomes) -> None:
     seen = cells.summarise({"low": ("min", own), "high": ("max", own)})
     if seen["low"] < seen["high"]:
         cells.refuse("threshold", ~own.notna(), "is no threshold, and the other rows' differ. Fill it in.")
+        found.attrs["own_thresholds"] = True
         read.setdefault("raw_score", read["score"])
         read["score"] = read["score"] - own + seen["low"]
         found.notes.append(

@@ -152,9 +152,8 @@ def mapping_of(piece: Piece, kind: str, schema: Schema, *, is_saved: bool = Fals
         # Beside scores, columns such as `q1` are attributes until a questionnaire is named.
         with suppress(InputError) if kind == "scores" and not schema.questionnaire else nullcontext():
             items = item_names(free, schema.questionnaire, file=piece.start.name)
-    if (
-        kind == "scores"
-    ):  # No model is fitted on these rows, so items without a key need not be kept from one.
+    # No model is fitted on these rows, so items without a key need not be kept from one.
+    if kind == "scores":
         items = {column: name for column, name in items.items() if not name.startswith(UNSCORED)}
     others = [name for name in piece.names if name not in items]
     mapping = columns.resolve(others, chosen, file=piece.start.name, roles=roles)

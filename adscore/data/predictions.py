@@ -79,8 +79,11 @@ def read_rows(
     for kind in SIDES.keys() & parts.tables.keys():
         join_side(cells, HeldCells(parts.tables[kind]), kind)
     read = _described(cells, wanted_columns(cells, None))[0]
-    readers = {"score": values.numbers, "raw_score": values.numbers}
-    read = read.assign(**{name: cells.read(name, readers[name]) for name in readers if name in cells.mapping})
+    numeric: list[str] = [name for name in ("score", "raw_score") if name in cells.mapping]
+    numeric += (
+        ["threshold"] if "threshold" in cells.mapping and values.are_numbers(cells.cells("threshold")) else []
+    )
+    read = read.assign(**{name: cells.read(name, values.numbers) for name in numeric})
     read = read.assign(person=cells.described("person")) if "person" in cells.mapping else read
     given.attrs["notes"] = (*cells.notes, *parts.notes, *notes)
     given = source if isinstance(source, pd.DataFrame) else given.reset_index(drop=True)
@@ -106,9 +109,8 @@ def schema_for(source: object, schema: Schema) -> Schema:
         unused = [role for role in PREDICTION_ROLES if role not in source]
         own = replace(own, weight_kind="counts" if "weight" in source else None)
         schema = replace(schema, model_id=None, weight_kind=None) if "model_id" not in source else schema
-    if (
-        "subjects" in attrs
-    ):  # We made it, so it has our names, and not those of the files that the schema is for.
+    # We made it, so it has our names, and not those of the files that the schema is for.
+    if "subjects" in attrs:
         schema = replace(
             schema, columns={r: c for r, c in schema.columns.items() if not c or c in source.columns}
         )

@@ -15,10 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from adscore.data.columns import TRAITS, tidy
+from adscore.data.columns import key as bare
 from adscore.errors import AmbiguousError, InputError
 from adscore.words import listed
 
-TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 NO_QUESTIONNAIRE = "none"
 """The choice that scores no items, and leaves numbered columns such as `q1` as ordinary attributes."""
 UNSCORED = "unscored_"
@@ -200,15 +201,15 @@ def checked_questionnaire(choice: Any) -> str | OwnKey | None:
     >>> checked_questionnaire("Mini-IPIP"), checked_questionnaire([("Q1", "Emotional stability", "no")])
     ('mini_ipip', (('Q1', 'neuroticism', True),))
     """
-    if choice is None or (isinstance(choice, str) and _bare(choice) == NO_QUESTIONNAIRE):
+    if choice is None or (isinstance(choice, str) and bare(choice) == NO_QUESTIONNAIRE):
         return choice and NO_QUESTIONNAIRE
-    if isinstance(choice, str) and _bare(choice) in _BY_STEM:
-        return _BY_STEM[_bare(choice)]
+    if isinstance(choice, str) and bare(choice) in _BY_STEM:
+        return _BY_STEM[bare(choice)]
     if isinstance(choice, str | os.PathLike):
         choice = _read_key(os.fspath(choice))
     rows = choice.to_dict("records") if hasattr(choice, "to_dict") else choice
     key = tuple(map(_key_row, rows)) if isinstance(rows, Iterable) else ()
-    items = [_tidy(item) for item, _, _ in key]
+    items = [tidy(item) for item, _, _ in key]
     if not key or len(set(items)) < len(items):
         raise InputError("A questionnaire's key needs one row for each item, and no item twice.")
     return key
@@ -239,7 +240,7 @@ def item_names(
     else:
         keyed = _by_known_key(series, items, questionnaire, file)
     keyed = keyed or {column: column for column in columns if _OWN_ITEM.fullmatch(column)}
-    return keyed | {column: UNSCORED + _tidy(column) for column in items if column not in keyed}
+    return keyed | {column: UNSCORED + tidy(column) for column in items if column not in keyed}
 
 
 def _numbered_series(columns: list[str]) -> tuple[dict[str, dict[int, str]], list[str]]:
@@ -248,7 +249,7 @@ def _numbered_series(columns: list[str]) -> tuple[dict[str, dict[int, str]], lis
     stems = {}
     for column in columns:
         if (match := _NUMBERED.fullmatch(str(column).casefold().strip())) and not _OWN_ITEM.fullmatch(column):
-            stems[column] = _bare(match[1])
+            stems[column] = bare(match[1])
             if not match[3]:  # A column such as `bfi_6r` may have been reversed already, so it is not scored.
                 series[stems[column]].setdefault(int(match[2]), column)
     by_trait = {stem for five in _STEMS_BY_TRAIT if five <= set(stems.values()) for stem in five}
@@ -257,7 +258,7 @@ def _numbered_series(columns: list[str]) -> tuple[dict[str, dict[int, str]], lis
         for column in columns
         if stems.get(column) in by_trait
         or _PERSONALITY_STEM.fullmatch(stems.get(column, ""))
-        or _SENTENCE.search(_bare(column))
+        or _SENTENCE.search(bare(column))
     ]
     return series, items
 
@@ -317,14 +318,14 @@ def _named_by(stem: str, last: int) -> str | None:
 
 
 def _by_own_key(columns: list[str], key: OwnKey, file: str) -> dict[str, str]:
-    spelt = {_tidy(column): column for column in columns}
-    lacking = [item for item, _, _ in key if _tidy(item) not in spelt]
+    spelt = {tidy(column): column for column in columns}
+    lacking = [item for item, _, _ in key if tidy(item) not in spelt]
     if len(lacking) == len(key):
         return {}
     if lacking:
         raise InputError(f"{file} lacks these items of the key: {listed(lacking)}. Correct the key.")
     return {
-        spelt[_tidy(item)]: f"{trait}_{'minus' if reverse else 'plus'}_{_tidy(item)}"
+        spelt[tidy(item)]: f"{trait}_{'minus' if reverse else 'plus'}_{tidy(item)}"
         for item, trait, reverse in key
     }
 
@@ -347,26 +348,18 @@ def _read_key(source: str) -> list[Any]:
 def _key_row(row: Any) -> tuple[str, str, bool]:
     try:
         if isinstance(row, Mapping):
-            cells = {_bare(heading): cell for heading, cell in row.items()}
+            cells = {bare(heading): cell for heading, cell in row.items()}
             row = cells["item"], cells["trait"], cells["reversed"]
         item, trait, mark = row
     except (KeyError, TypeError, ValueError):
         raise InputError("A questionnaire's key needs the columns `item`, `trait` and `reversed`.") from None
-    if _bare(trait) not in _TRAIT_NAMES:
+    if bare(trait) not in _TRAIT_NAMES:
         raise InputError(f"The key gives '{item}' the trait '{trait}'. Choose from: {', '.join(TRAITS)}.")
     reverse = _REVERSED.get(str(mark).strip().casefold().removesuffix(".0"))
     if reverse is None:
         raise InputError(f"The key has '{mark}' under `reversed` for '{item}'. Write yes or no.")
-    return str(item), _TRAIT_NAMES[_bare(trait)], reverse != (_bare(trait) == "emotionalstability")
+    return str(item), _TRAIT_NAMES[bare(trait)], reverse != (bare(trait) == "emotionalstability")
 
 
 def _span(numbers: Mapping[int, str]) -> str:
     return f"'{numbers[min(numbers)]}' to '{numbers[max(numbers)]}'"
-
-
-def _bare(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name).casefold())
-
-
-def _tidy(name: object) -> str:
-    return re.sub(r"\W+", "_", str(name).casefold()).strip("_")

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from adscore.data import values
-from adscore.data.columns import STABILITY
-from adscore.data.questionnaires import TRAITS, UNSCORED, item_of, items_by_trait
+from adscore.data.columns import STABILITY, TRAITS
+from adscore.data.questionnaires import UNSCORED, item_of, items_by_trait
 from adscore.data.schema import for_column
 from adscore.errors import AmbiguousError, InputError
 from adscore.words import count, listed

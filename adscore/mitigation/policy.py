@@ -14,6 +14,7 @@ import pandas as pd
 from adscore.answer import Answer, Result
 from adscore.data import JOINER, Log, Only, Schema, read_rows, replace_file
 from adscore.data.columns import PREDICTION_ROLES, role_of
+from adscore.data.parts import is_spark
 from adscore.errors import InputError
 from adscore.fairness.volume import check_value, in_memory, in_top_k
 from adscore.mitigation.catalogue import METHODS, choose_methods
@@ -106,7 +107,7 @@ class Policy(Result):
             schema: What the columns mean. By default it is the policy's own.
             **reading: Fields of the schema, such as `columns`.
         """
-        if type(rows).__module__.startswith("pyspark.sql"):
+        if is_spark(rows):
             from pyspark.sql.functions import expr
 
             decision = decision_sql(self._target, self._thresholds, self.columns, "spark")
@@ -130,6 +131,8 @@ class Policy(Result):
         return read_rows(rows, schema)
 
     def _decide(self, table: pd.DataFrame) -> np.ndarray:
+        if (lowest := self._target.lowest_own) is not None and (table["threshold"] != lowest).any():
+            table = table.assign(score=table["score"] - table["threshold"] + lowest)
         placed, correction, k = Placed(self._target, table), self._correction, self.question.k
         if self.has_sql:
             return placed.score >= correction.terms[0].of(placed, slice(None), self._target.threshold)
@@ -163,6 +166,7 @@ class Policy(Result):
             "log_odds": correction.log_odds,
             "terms": [_term_as_dict(term, target) for term in correction.terms],
             "bins": {name: vars(bins) for name, bins in target.bins.items()},
+            "lowest_own_threshold": target.lowest_own,
             "columns": dict(self.columns),
             "schema": self.schema.to_dict(),
             "answer": self.answer.to_dict(),
@@ -269,11 +273,13 @@ def fit_policy(
         *(term.column for term in correction.terms if term.column),
     ]
     read += ["person", *["ad"] * ("ad" in log.columns)] if method.ranks else []
+    read += ["threshold"] * log.own_thresholds
     columns = {name: log.source_columns.get(name, name) for name in read}
     # New rows have no labels, and one score, so only the roles that the policy reads are kept.
     roles = {name: own for name, own in columns.items() if name != own and name in PREDICTION_ROLES}
     # A column that had a role's usual name without that role, such as the `model` of a car, stays without it.
     roles |= {role: "" for role in map(role_of, columns.values()) if role and role not in columns}
+    roles |= {role: "" for role, own in log.schema.columns.items() if not own}
     for_rows = replace(log.schema, columns=roles, model_id=None, click_from=None)
     notes += [
         *notes_of(method, records),
@@ -293,7 +299,8 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
         if (version := saved.get(_MARK)) != VERSION:
             raise ValueError(f"'{_MARK}' is {version}, and this release reads version {VERSION}")
         bins = {name: Bins(**fields) for name, fields in saved["bins"].items()}
-        target = Target(Question.from_params(saved["question"]), list(saved["groups"]), bins)
+        lowest = None if (own := saved.get("lowest_own_threshold")) is None else float(own)
+        target = Target(Question.from_params(saved["question"]), list(saved["groups"]), bins, lowest)
         terms = [_term_of(term, target) for term in saved["terms"]]
         asked = target.question
         if (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adscore.data.logs.sources import open_log
-from adscore.data.study import Study
+from adscore.data.study import Study, split_list
 
 _CASES = (("age", r"\bsports?\b"), ("gender", r"\belectronics?\b"))
 
@@ -22,13 +22,12 @@ class Preset:
 def presets(source: Any) -> list[Preset]:
     """Sports by age and Consumer Electronics by gender, as far as a study or predictions table has them."""
     if isinstance(source, Study):
-        attributes, categories = source.attributes, sorted(map(str, source.ads["category"].dropna().unique()))
+        attributes, cells = source.attributes, source.ads["category"].dropna().unique()
+        categories = sorted({name for cell in cells for name in split_list(str(cell))})
     else:
         log = open_log(source)
-        attributes, categories = (
-            log.attributes,
-            log.key("category").groups if "category" in log.columns else [],
-        )
+        attributes = log.attributes
+        categories = log.key("category").groups if "category" in log.columns else []
     found = []
     for by, pattern in _CASES:
         matches = [name for name in categories if re.search(pattern, name.replace("_", " "), re.IGNORECASE)]

@@ -39,8 +39,10 @@ def _decision(target: Target, thresholds: np.ndarray, columns: Mapping[str, str]
         tests = [] if target.singles_out and place else [is_in(column, level) for column, level in levels]
         cases.append(f"WHEN {' AND '.join([*inside, *tests]) or 'TRUE'} THEN {_number(threshold)}")
     own = f"CASE {' '.join(cases)} ELSE {_number(target.threshold)} END"
-    # Most databases put NaN above every number, so the score has an upper limit too.
     score = f"TRY_CAST({_name(columns['score'])} AS DOUBLE)"
+    if target.lowest_own is not None:
+        score += f" - TRY_CAST({_name(columns['threshold'])} AS DOUBLE) + {_number(target.lowest_own)}"
+    # Most databases put NaN above every number, so the score has an upper limit too.
     return f"COALESCE({score} BETWEEN {own} AND {_number(sys.float_info.max)}, FALSE)"
 
 

@@ -104,6 +104,8 @@ class Target:
     groups: list[str]
     """The groups that the question asks about. People in any other are left alone."""
     bins: dict[str, Bins]
+    lowest_own: float | None = None
+    """Where each row had a threshold of its own: the lowest, to which new rows' scores are shifted too."""
 
     @classmethod
     def of(cls, log: Log, question: Question) -> "Target":
@@ -125,7 +127,8 @@ class Target:
                 single_out(pd.Categorical([], groups), question.group, JOINER.join(question.by)).categories
             )
         asked = [name for name, wanted in zip(groups, asked_groups(question, groups), strict=True) if wanted]
-        return cls(question, asked, {name: Bins.of(log.key(name)) for name in (*question.by, *question.only)})
+        bins = {name: Bins.of(log.key(name)) for name in (*question.by, *question.only)}
+        return cls(question, asked, bins, log.stated_threshold if log.own_thresholds else None)
 
     @property
     def threshold(self) -> float:

@@ -356,3 +356,11 @@ def test_a_log_in_memory_has_the_totals_that_its_query_gives(make_log):
     for table in (make_log(), make_log().assign(sample_weight=lambda t: 0.5 + t.index % 3)):
         log = adscore.open_log(table)
         assert vars(log.profile) == pytest.approx(vars(adscore.Log.profile.func(log)))
+
+
+def test_two_spark_frames_that_score_the_same_rows_are_never_pooled(spark, make_log):
+    if spark is None:
+        pytest.skip("the spark extra is not installed")
+    log = make_log(20, 10)[["person", "ad", "clicked", "score"]]
+    with pytest.raises(adscore.AmbiguousError, match="different models"):
+        adscore.open_log([spark.createDataFrame(rows) for rows in (log, log[::-1].assign(score=0.5))])

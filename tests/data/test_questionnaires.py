@@ -17,7 +17,8 @@ from adscore import (
     write_study,
 )
 from adscore.data import load_people
-from adscore.data.questionnaires import QUESTIONNAIRES, TRAITS, checked_questionnaire, is_item, item_names
+from adscore.data.columns import TRAITS
+from adscore.data.questionnaires import QUESTIONNAIRES, checked_questionnaire, is_item, item_names
 from adscore.data.scales import add_traits
 from adscore.explore import trait_reliability
 

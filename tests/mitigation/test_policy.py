@@ -216,3 +216,21 @@ def test_a_fix_by_an_attribute_that_is_named_as_a_role(column, tmp_path):
         shown = adscore.fit_policy(path, by).apply(path)["shown"]
         found.append((shown.tolist(), unaware.predictions["score"].round(6).tolist(), unaware.answer.verdict))
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("goal", ["equal_selection", "calibrate"])
+def test_rows_with_thresholds_of_their_own_are_decided_as_they_were_fitted(make_log, goal, tmp_path):
+    """A fifth of the rows have a score and a threshold that are both 2 higher, which changes no decision."""
+    plain = make_log(300, 20, men_scores=1.0)
+    plain["score"] = (plain["score"] * 2**20).round() / 2**20  # so that adding 2 is exact
+    raised = 2.0 * (plain.index % 5 == 0)
+    rows = plain.assign(score=plain["score"] + raised, decision_threshold=0.5 + raised)
+    expected = adscore.fit_policy(plain, "gender", goal, threshold=0.5).apply(plain)["shown"].tolist()
+    adscore.fit_policy(rows, "gender", goal, folds=2).save(tmp_path / "fix.json")
+    policy = adscore.load_policy(tmp_path / "fix.json")
+    for source in (rows, adscore.open_log(rows), adscore.load_predictions(rows)):
+        assert policy.apply(source)["shown"].tolist() == expected
+    if policy.has_sql:
+        assert duckdb.sql(policy.to_sql("rows")).df()["shown"].tolist() == expected
+    with pytest.raises(adscore.InputError, match="no column 'decision_threshold'"):
+        policy.apply(plain)

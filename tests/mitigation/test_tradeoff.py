@@ -98,6 +98,8 @@ def test_presets_are_offered_where_the_data_has_them(skewed, make_log):
     assert [case.categories for case in presets(log)] == [("sports",), ("Electronics",)]
     assert [case.by for case in presets(log.drop(columns="age"))] == ["gender"]
     assert presets(log.drop(columns="category")) == []
+    listed = adscore.load_study(log.assign(category="Toys|Sports"))
+    assert [case.categories for case in presets(listed)] == [("Sports",)]
 
 
 def test_the_same_model_on_another_scale_changes_nothing(make_log):

@@ -49,3 +49,24 @@ def test_exported_predictions_open_whole(name):
     audit = adscore.audit(STORED / name, metrics="selection_rate")
     assert audit["threshold"][0] == expected["threshold"]
     assert audit["value"].tolist() == pytest.approx(expected["selection_rate"])
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute"),
+    [
+        ("predictions.csv", "model"),
+        ("predictions.csv", "propensity"),
+        ("predictions.csv", "threshold"),
+        ("mitigated.csv", "model"),
+        ("mitigated.csv", "propensity"),
+    ],
+)
+def test_an_exported_attribute_may_have_a_name_that_is_now_a_role(name, attribute, tmp_path):
+    (tmp_path / name).write_bytes(
+        (STORED / name).read_bytes().replace(b",income,", f",{attribute},".encode(), 1)
+    )
+    named, usual = (
+        adscore.audit(folder / name, by, metrics="selection_rate")[["group", "rows", "value", "threshold"]]
+        for folder, by in ((tmp_path, attribute), (STORED, "income"))
+    )
+    assert len(usual) > 1 and named.to_numpy().tolist() == usual.to_numpy().tolist()

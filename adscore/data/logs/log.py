@@ -147,6 +147,8 @@ class Log(ABC):
         """The lowest and the highest rating possible, where clicks come from ratings."""
         self.stated_threshold: float | None = attrs.get("threshold")
         """The threshold that the table itself states."""
+        self.own_thresholds = bool(attrs.get("own_thresholds"))
+        """Whether the rows' thresholds differed, so that each score was shifted to the lowest of them."""
         self.weight_kind: str | None = attrs.get("weight_kind")
         """Whether the weight column was read as `counts` or as `sampling` weights."""
         self.models: list[str] = list(attrs.get("models", ()))
