@@ -19,6 +19,7 @@ from adscore.data import TRAITS, write_study
 from adscore.models.catalogue import DEFAULT_MODEL, MODELS
 from adscore.models.crossval import out_of_fold
 from adscore.models.recommend import Recommender
+from adscore.models.scoring import auc_estimates
 from adscore.parallel import cores
 from benchmarks.harness import ROOT, Row, in_process, in_turn, reference_data, timed
 from benchmarks.peers import first_release
@@ -92,7 +93,7 @@ PAGE_WORK = {
 
 
 def aucs(table):
-    """The pooled AUC, and the mean AUC within a person."""
+    """The pooled AUC, and the mean AUC within a person over all their scores, whatever the fold."""
     clicked, score = table["clicked"], table["score"]
     return metrics.auc(clicked, score), np.nanmean(metrics.auc(clicked, score, groups=table["person"]))
 
@@ -220,13 +221,15 @@ def movielens() -> list[Row]:
 def accuracy(name: str, study: adscore.Study, model: str, split: str) -> Row:
     runs = [timed(partial(out_of_fold, study, model, split, seed=seed), repeats=1) for seed in SEEDS]
     pooled, within = np.mean([aucs(table) for _, table in runs], axis=0)
+    same_fold = np.mean([auc_estimates(table)["auc_within"].value for _, table in runs])
     goal = GOALS[split] if (name, model) == ("ads16-partial", DEFAULT_MODEL) else None
     return Row(
         f"Ten folds of {model} on {name}, {split} held out",
         float(np.median([seconds for seconds, _ in runs])),
         goal=f"AUC of at least {goal[0]} / {goal[1]}" if goal else "",
         met=bool(pooled >= goal[0] and within >= goal[1]) if goal else None,
-        note=f"AUC {pooled:.3f} pooled / {within:.3f} within a person, mean of {len(SEEDS)} seeds",
+        note=f"AUC {pooled:.3f} pooled / {same_fold:.3f} within a person ({within:.3f} across folds), "
+        f"mean of {len(SEEDS)} seeds",
     )
 
 

@@ -113,6 +113,7 @@ def tune(options: Namespace) -> None:
     person=one("ID", "one of the study's people"),
     persona=several("NAME=VALUE", "someone new, such as gender=F age=30 openness=1.5", pair),
     traits=several("TRAIT=SCORE", "in the place of their own", number_pair),
+    include_answered=flag("let ads that the person has answered compete with the rest"),
 )
 def recommend(options: Namespace) -> None:
     """Give people's top ads, with the reasons."""
@@ -127,6 +128,6 @@ def recommend(options: Namespace) -> None:
     if "people" in named:
         people = load_people(people, analysis.study)
         say(*people.attrs["notes"])
-    chosen = given(options, "traits model seed embedding features settings")
+    chosen = given(options, "traits include_answered model seed embedding features settings")
     table = analysis.run(adscore.recommend, analysis.study, people, analysis.question.k or 10, **chosen)
     show_result(options, table, table)

@@ -15,7 +15,16 @@ from adscore.fairness.calibration import calibration_curves
 from adscore.models.catalogue import MODELS, ModelChoice, model_name, new_model
 from adscore.models.crossval import Predictor, cross_validate
 from adscore.models.data import MEASURED_ON, SPLITS
-from adscore.models.scoring import auc_columns, auc_estimates, gain, gain_words, verdict_of
+from adscore.models.scoring import (
+    auc_columns,
+    auc_estimates,
+    auc_words,
+    gain,
+    gain_words,
+    leading_auc,
+    person_folds,
+    verdict_of,
+)
 from adscore.parallel import in_parallel
 from adscore.presentation.tables import Readable, readable
 from adscore.progress import Progress, silent
@@ -37,8 +46,9 @@ class Leaderboard(Result):
 
     Args:
         answer: Whether the best model is shown to beat ad popularity.
-        table: A row for each model, with the best pooled AUC first. `gain`, `low`, `high` and `p` set that
-            AUC against popularity's, with `p` adjusted for the number of models.
+        table: A row for each model, with the best AUC within a person first. `gain`, `low`, `high` and `p` set
+            that AUC against popularity's, with `p` adjusted for the number of models. Where too few people have
+            both outcomes, the pooled AUC takes its place.
         calibration: For each `model` and tenth of its scores: `predicted`, `observed`, `low`, `high`, `rows`.
     """
 
@@ -59,7 +69,7 @@ class Leaderboard(Result):
 
     def readable(self) -> Readable:
         """Each model's main measures."""
-        columns = ["model", "auc", "auc_within", "log_loss", "precision_at_k", "ndcg_at_k", "rmse", "mae"]
+        columns = ["model", "auc_within", "precision_at_k", "ndcg_at_k", "auc", "log_loss", "rmse", "mae"]
         return readable(self.table.dropna(axis=1, how="all"), columns)
 
 
@@ -107,19 +117,20 @@ def leaderboard(
         lambda one: (auc_estimates(one), _other_measures(one, k), _calibration(one)), scored
     )
     aucs, others, curves = (dict(zip(fitted, part, strict=True)) for part in zip(*measured, strict=True))
+    leading = leading_auc(scored[0])
     table = pd.DataFrame(
         {
             "model": name,
             **auc_columns(aucs[model]),
             **others[model],
-            **gain(aucs[model]["auc"], aucs[BASELINE]["auc"]),
+            **gain(aucs[model][leading], aucs[BASELINE][leading]),
         }
         for name, model in named.items()
     )
     rivals = np.array([model != BASELINE for model in named.values()])
     table.loc[rivals, "p"] = holm(table.loc[rivals, "p"])
-    table = table.sort_values("auc", ascending=False, kind="stable")
-    answer = _answer(table, split, is_rival=rivals[table.index[0]])
+    table = table.sort_values(leading, ascending=False, kind="stable")
+    answer = _answer(table, split, leading, is_rival=rivals[table.index[0]])
     calibration = pd.concat({name: curves[model] for name, model in named.items()}, names=["model"])
     return Leaderboard(
         answer, table.reset_index(drop=True), calibration.reset_index("model").reset_index(drop=True)
@@ -155,7 +166,7 @@ def _other_measures(table: pd.DataFrame, k: int) -> dict[str, float]:
         "mae": metrics.mae(rated["rating"], rated["stars"]) if len(rated) else np.nan,
         "auc_same_fold": float(defined_mean(metrics.auc(clicked, score, groups=fold))),
         "auc_within_same_fold": float(
-            defined_mean(metrics.auc(clicked, score, groups=person * (fold.max() + 1) + fold))
+            defined_mean(metrics.auc(clicked, score, groups=person_folds(table, person)))
         ),
     }
 
@@ -167,32 +178,33 @@ def _calibration(table: pd.DataFrame) -> pd.DataFrame:
     return tenths[["predicted", "observed", "low", "high", "rows"]]
 
 
-def _answer(table: pd.DataFrame, split: str, is_rival: bool) -> Answer:
+def _answer(table: pd.DataFrame, split: str, leading: str, is_rival: bool) -> Answer:
     best, notes = table.iloc[0], (SPLITS[split], *_pooling_note(table))
     if pd.isna(best["auc"]):
         return Answer(
             "unclear", "The models cannot be ranked: the scored responses all have one outcome.", "", notes
         )
-    headline = f"On {MEASURED_ON[split]}, {best['model']} ranks best, with a pooled AUC of {best['auc']:.3f}"
-    if pd.notna(best["auc_within"]):
-        headline += f" and {best['auc_within']:.3f} within a person"
+    headline = (
+        f"On {MEASURED_ON[split]}, {best['model']} ranks best, with {auc_words(leading, best[leading])}."
+    )
+    if leading == "auc":
+        notes += ("Too few people have both outcomes in one fold to compare the order of each person's ads.",)
     if not is_rival:
-        return Answer("unclear", f"{headline}.", "", notes)
+        return Answer("unclear", headline, "", notes)
     verdict = verdict_of(best["gain"], best["p"])
     stands = {"yes": "beats", "no": "is worse than", "unclear": "is not shown to differ from"}[verdict]
     allowing = (
         ", allowing for the models tried" if verdict == "unclear" and best["low"] * best["high"] > 0 else ""
     )
-    return Answer(
-        verdict, f"{headline}.", f"It {stands} ad popularity{allowing} ({gain_words(best)}).", notes
-    )
+    return Answer(verdict, headline, f"It {stands} ad popularity{allowing} ({gain_words(best)}).", notes)
 
 
 def _pooling_note(table: pd.DataFrame) -> list[str]:
-    lost = pd.concat([table[f"{name}_same_fold"] - table[name] for name in metrics.AUCS]).max()
+    lost = (table["auc_same_fold"] - table["auc"]).max()
     if not lost > NOTABLE_POOLING:
         return []
     return [
         "Each fold is scored by its own fitted model, and their scores are not quite on one scale. Comparing "
-        f"scores across folds costs up to {lost:.2f} of AUC here; the same-fold AUCs are free of that."
+        f"scores across folds costs up to {lost:.2f} of pooled AUC here. The same-fold AUC, "
+        "and the AUC within a person, are free of that."
     ]

@@ -8,7 +8,6 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from adscore import metrics
 from adscore.answer import Answer, Result
 from adscore.data import Schema, Study, open_study
 from adscore.errors import InputError, check_whole
@@ -17,7 +16,15 @@ from adscore.models.base import Setting
 from adscore.models.catalogue import DEFAULT_MODEL, ModelChoice, new_model
 from adscore.models.crossval import assign_folds, held_out_scores, out_of_fold
 from adscore.models.data import Prepared, check_outcomes
-from adscore.models.scoring import auc_columns, auc_estimates, gain, gain_words, verdict_of
+from adscore.models.scoring import (
+    auc_columns,
+    auc_estimates,
+    auc_words,
+    gain,
+    gain_words,
+    leading_auc,
+    verdict_of,
+)
 from adscore.presentation.tables import Readable, readable
 from adscore.progress import Progress, silent
 
@@ -74,7 +81,8 @@ def tune(
 ) -> Tuning:
     """Search settings and feature groups on three quarters of the people, and score on the last quarter.
 
-    The search maximises the pooled AUC. Its first trial is the model's defaults with every feature group.
+    The search maximises the AUC within a person or, where too few people have both outcomes, the pooled AUC. Its
+    first trial is the model's defaults with every feature group.
 
     Args:
         study: A study, or what `load_study` reads.
@@ -93,6 +101,8 @@ def tune(
     space, groups = untuned.SETTINGS, available_groups(study) if untuned.uses_features else []
     is_test = _test_rows(study, seed)
     training = replace(study, responses=study.responses[~is_test])
+    tested = study.responses[is_test]
+    leading = "auc" if "auc" in map(leading_auc, (training.responses, tested)) else "auc_within"
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=max(trials // 3, 2))
     search = optuna.create_study(direction="maximize", sampler=sampler)
@@ -105,7 +115,7 @@ def tune(
         table = out_of_fold(
             training, model, "people", folds, seed, features=features, embedding=embedding, settings=settings
         )
-        search.tell(trial, metrics.auc(table["clicked"], table["score"]))
+        search.tell(trial, float(auc_estimates(table)[leading].value))
     progress(trials / (trials + 1), "Scoring the people who were kept out")
     choices = {"default": _parts(defaults, groups), "tuned": _parts(search.best_params, groups)}
     aucs = {}
@@ -115,7 +125,7 @@ def tune(
             new_model(model, seed, settings),
         )
         score = held_out_scores(prepared, chosen, np.flatnonzero(~is_test), np.flatnonzero(is_test))
-        aucs[name] = auc_estimates(study.responses[is_test].assign(score=score))
+        aucs[name] = auc_estimates(tested.assign(score=score))
     progress(1.0, "Done")
     tried = pd.DataFrame(
         {
@@ -127,8 +137,10 @@ def tune(
         for t in search.trials
     )
     scores = pd.DataFrame({"choice": name, **auc_columns(auc)} for name, auc in aucs.items())
-    people = tuple(study.responses["person"][is_test].unique())
-    answer = _answer(tried, scores, gain(aucs["tuned"]["auc"], aucs["default"]["auc"]), len(people))
+    people = tuple(tested["person"].unique())
+    answer = _answer(
+        tried, scores, leading, gain(aucs["tuned"][leading], aucs["default"][leading]), len(people)
+    )
     return Tuning(answer, tried, *choices["tuned"], scores, people)
 
 
@@ -164,9 +176,11 @@ def _parts(values: Mapping[str, Any], groups: Sequence[str]) -> tuple[dict[str, 
     return settings, tuple(group for group in groups if values[group])
 
 
-def _answer(tried: pd.DataFrame, scores: pd.DataFrame, change: dict[str, float], people: int) -> Answer:
-    default, tuned = scores["auc"]
-    score = f"a pooled AUC of {tuned:.3f} on {people} people who took no part in the search"
+def _answer(
+    tried: pd.DataFrame, scores: pd.DataFrame, leading: str, change: dict[str, float], people: int
+) -> Answer:
+    default, tuned = scores[leading]
+    score = f"{auc_words(leading, tuned)} on {people} people who took no part in the search"
     if tried["best"].iloc[0]:
         return Answer("unclear", "No trial beat the default settings in validation.", f"They reach {score}.")
     verdict = verdict_of(change["gain"], change["p"])

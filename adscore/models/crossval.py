@@ -12,10 +12,11 @@ from adscore.answer import Answer, ResultTable, Verdict
 from adscore.data import Schema, Study, open_study
 from adscore.errors import InputError, check_whole
 from adscore.features.sources import choose_sources
+from adscore.metrics import AUCS
 from adscore.models.base import Model
 from adscore.models.catalogue import DEFAULT_MODEL, ModelChoice, model_name, new_model
 from adscore.models.data import MEASURED_ON, Data, Prepared, check_outcomes
-from adscore.models.scoring import auc_estimates, curves
+from adscore.models.scoring import auc_estimates, curves, leading_auc
 from adscore.parallel import in_parallel, one_blas_thread
 from adscore.presentation.tables import Readable, readable
 from adscore.progress import Progress, silent
@@ -185,8 +186,8 @@ class Predictions(ResultTable):
     @property
     def answer(self) -> Answer:  # type: ignore[override]
         """The conclusion. It is worked out when it is read, since most tables go straight to an audit."""
-        pooled, within = auc_estimates(self).values()
-        low, high = pooled.interval(limits=(0, 1))
+        aucs, leading = auc_estimates(self), leading_auc(self)
+        low, high = aucs[leading].interval(limits=(0, 1))
         origin, notes = self.attrs["origin"], tuple(self.attrs["notes"])
         if np.isnan(low):
             return Answer("unclear", "There are too few clicks or people to judge the scores.", origin, notes)
@@ -194,9 +195,9 @@ class Predictions(ResultTable):
         ranks = {"yes": "rank clicks better", "no": "rank clicks worse"}.get(
             verdict, "are not shown to rank clicks better"
         )
-        detail = f"The pooled AUC is {pooled.value:.3f} (95% interval by person {low:.3f} to {high:.3f})"
-        if np.isfinite(within.value):
-            detail += f", and the AUC within a person is {within.value:.3f}"
+        detail = f"The {AUCS[leading]} is {aucs[leading].value:.3f} (95% interval by person {low:.3f} to {high:.3f})"
+        if leading != "auc":
+            detail += f", and the pooled AUC is {aucs['auc'].value:.3f}"
         return Answer(verdict, f"The scores {ranks} than chance.", f"{detail}. {origin}", notes)
 
     def figure(self) -> "Figure":

@@ -19,9 +19,11 @@ from adscore.models.scoring import (
     GAIN_FORMATS,
     auc_columns,
     auc_estimates,
+    auc_words,
     curves,
     gain,
     gain_words,
+    leading_auc,
     verdict_of,
 )
 from adscore.presentation.tables import Readable, readable
@@ -248,18 +250,19 @@ def new_and_known(
     study, splits = open_study(study, schema, **reading), ("people", "rows")
     groups = None if features is None else tuple(as_list(features))
     runs: list[Run] = [(model, split, groups) for split in splits]
-    new, known = map(auc_estimates, cross_validate(study, runs, folds, seed, embedding, predictor, progress))
+    scored = cross_validate(study, runs, folds, seed, embedding, predictor, progress)
+    (new, known), leading = map(auc_estimates, scored), leading_auc(scored[1])
     table = pd.DataFrame(
         {"split": split, "held_out": MEASURED_ON[split], **auc_columns(aucs)}
         for split, aucs in zip(splits, (new, known), strict=True)
     )
-    change = gain(known["auc"], new["auc"])
+    change = gain(known[leading], new[leading])
     if pd.isna(change["low"]):
         return NewAndKnown(UNDEFINED, table)
     answer = Answer(
         verdict_of(change["gain"], change["p"]),
-        f"The {model_name(model)} model has a pooled AUC of {new['auc'].value:.3f} on new people and "
-        f"{known['auc'].value:.3f} on people it knows.",
+        f"The {model_name(model)} model has {auc_words(leading, float(new[leading].value))} on new people, and "
+        f"{known[leading].value:.3f} on people it knows.",
         f"The difference is {gain_words(change)}. Only the first says how it will treat someone it has never met.",
     )
     return NewAndKnown(answer, table)

@@ -52,7 +52,8 @@ class Recommendations(ResultTable):
     """Each person's top ads. A ranking tests no claim, so the answer's verdict is always `unclear`.
 
     The columns are `person`, `rank`, `ad`, `category`, `format` and `stars` where the study has them,
-    `probability`, `reasons`, and a `note` on anything in the description that could not be used.
+    `probability`, `reasons`, whether the person has already `answered` the ad, and a `note` on anything in the
+    description that could not be used.
 
     Args:
         table: The rankings.
@@ -67,7 +68,10 @@ class Recommendations(ResultTable):
 
     def readable(self) -> Readable:
         """The ads in order, with the reasons."""
-        return readable(self, ["person", "rank", "ad", "category", "probability", "stars", "reasons"])
+        answered = ["answered"] if self["answered"].any() else []
+        return readable(
+            self, ["person", "rank", "ad", "category", "probability", "stars", *answered, "reasons"]
+        )
 
 
 class Recommender:
@@ -123,6 +127,8 @@ class Recommender:
         k: int = 10,
         traits: Mapping[str, float] | None = None,
         progress: Progress = silent,
+        *,
+        include_answered: bool = False,
     ) -> Recommendations:
         """Find each person's top ads.
 
@@ -131,6 +137,8 @@ class Recommender:
             k: How many ads each person gets.
             traits: Trait scores to use in the place of their own.
             progress: Called with the share that is done.
+            include_answered: Whether ads that a person has answered compete with the rest. Otherwise they only
+                fill places that are left over.
         """
         check_whole("k", k, 1)
         changes, change_notes = self._personas.read(traits or {})
@@ -143,7 +151,7 @@ class Recommender:
         rankings, step = [], max(BATCH_PAIRS // (len(self._ads) + len(self._facts) * (k + COMPARISON_ADS)), 1)
         for start in range(0, len(described), step):
             progress(start / len(described), "Ranking ads")
-            rankings.append(self._rank(model, described[start : start + step], k))
+            rankings.append(self._rank(model, described[start : start + step], k, include_answered))
         table = pd.concat(rankings, ignore_index=True)
         return Recommendations(table, _answer(table, self._name))
 
@@ -171,10 +179,13 @@ class Recommender:
         rows = load_people(people, self._study)[["person", *self._personas.columns]].to_dict("records")
         return [_Described(row["person"], STRANGER, *self._personas.read(row)) for row in rows]
 
-    def _rank(self, model: Model, described: Sequence[_Described], k: int) -> pd.DataFrame:
+    def _rank(
+        self, model: Model, described: Sequence[_Described], k: int, include_answered: bool
+    ) -> pd.DataFrame:
         people, ads = self._encoded(described), len(self._ads)
         predicted = model.predict(self._pairs(people, np.tile(np.arange(ads), (len(people), 1))))
-        top = np.argsort(-predicted["score"].reshape(-1, ads), axis=1, kind="stable")[:, :k]
+        answered = self._answered(people)
+        top = np.lexsort((-predicted["score"].reshape(-1, ads), answered & (not include_answered)))[:, :k]
         person, place = np.indices(top.shape).reshape(2, -1)
         pair = person * ads + top.ravel()
         ranking = self._ad_table.iloc[top.ravel()].assign(probability=predicted["score"][pair])
@@ -182,8 +193,22 @@ class Recommender:
         ranking.insert(0, "person", [described[at].name for at in person])
         if np.isfinite(predicted["stars"]).any():
             ranking["stars"] = predicted["stars"][pair]
-        notes = [" ".join(described[at].notes) for at in person]
-        return ranking.assign(reasons=self._reasons(model, people, described, top), note=notes)
+        notes = [
+            " ".join(one.notes + ([] if include_answered else _on_answered(one.name, row, k)))
+            for one, row in zip(described, answered, strict=True)
+        ]
+        return ranking.assign(
+            reasons=self._reasons(model, people, described, top),
+            note=[notes[at] for at in person],
+            answered=answered.ravel()[pair],
+        )
+
+    def _answered(self, people: Block) -> np.ndarray:
+        """Whether each person has responded to each ad, as people × ads."""
+        answered = np.zeros((len(people), len(self._ads)), bool)
+        for row in np.flatnonzero(people.ids != STRANGER):
+            answered[row, self._study.ad_rows[self._study.person_rows == people.ids[row]]] = True
+        return answered
 
     def _encoded(self, described: Sequence[_Described]) -> Block:
         """People's features. What is not said of a stranger is taken to be typical."""
@@ -251,6 +276,18 @@ class Recommender:
         return f"their {name}" + (" preferences" if source in self._study.preferences else "")
 
 
+def _on_answered(name: str, answered: np.ndarray, k: int) -> list[str]:
+    """A note on what became of the ads that a person has answered."""
+    if answered.all():
+        return [f"{name} has answered every ad, so these are ads to show again."]
+    if (new := int((~answered).sum())) < min(k, len(answered)):
+        return [
+            f"{name} has answered all but {count(new, 'ad')}, so the places after that go to ads to show again."
+        ]
+    left_out = count(int(answered.sum()), "ad")
+    return [f"This leaves out the {left_out} that {name} has already answered."] if answered.any() else []
+
+
 def _sentence(labels: list[str], points: np.ndarray) -> str:
     strongest = [
         at for at in np.argsort(-points, kind="stable")[:MAX_REASONS] if points[at] > points.max() / 5
@@ -293,6 +330,7 @@ def recommend(
     model: ModelChoice = DEFAULT_MODEL,
     *,
     traits: Mapping[str, float] | None = None,
+    include_answered: bool = False,
     seed: int = 0,
     features: Sequence[str] | None = None,
     embedding: str = "words",
@@ -309,6 +347,8 @@ def recommend(
         k: How many ads each person gets.
         model: A model's name, or a scikit-learn classifier or pipeline.
         traits: Trait scores to use in the place of their own.
+        include_answered: Whether ads that a person has answered compete with the rest. Otherwise they only fill
+            places that are left over.
         seed: The seed of the model.
         features: The feature groups to use. By default, all are used.
         embedding: How texts become vectors: `words` or `pretrained`.
@@ -319,4 +359,4 @@ def recommend(
     """
     study = open_study(study, schema, **reading)
     recommender = Recommender(study, model, seed, features=features, embedding=embedding, settings=settings)
-    return recommender.rank(people, k, traits, progress)
+    return recommender.rank(people, k, traits, progress, include_answered=include_answered)

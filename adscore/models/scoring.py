@@ -7,8 +7,8 @@ import pandas as pd
 
 from adscore import metrics
 from adscore.answer import Verdict
-from adscore.stats.arrays import evenly_spaced
-from adscore.stats.auc import auc_estimate
+from adscore.stats.arrays import divide, evenly_spaced
+from adscore.stats.auc import auc_estimate, ordered_pairs
 from adscore.stats.intervals import FEWEST_PEOPLE, LEAST_DF, Estimate, ratio, units_of
 from adscore.stats.many_tests import ALPHA
 
@@ -20,16 +20,42 @@ CURVE_POINTS = 200
 def auc_estimates(table: pd.DataFrame) -> dict[str, Estimate]:
     """The pooled AUC and the mean AUC within a person, each with a by-person jackknife.
 
+    A person's AUC compares only scores of the same `fold`. Holding out someone's clicks lowers that fold's scores
+    for them, so pairs across folds would count against every model that learns how keen they are.
     Where too few people have an outcome to judge by, the intervals are as wide as they can be.
     """
     person = pd.factorize(table["person"], sort=True)[0]
     clicked, score = table["clicked"].to_numpy(float), table["score"].to_numpy(float)
-    each = metrics.auc(clicked, score, groups=person)
+    won, pairs = ordered_pairs(person_folds(table, person), clicked, score)
+    each = divide(np.bincount(person, won), np.bincount(person, pairs))
     within = ratio(np.nan_to_num(each), np.isfinite(each).astype(float))
     aucs = {"auc": auc_estimate(clicked, score, units_of(person))[0], "auc_within": within}
     if min(len(np.unique(person[clicked == outcome])) for outcome in (0, 1)) < FEWEST_PEOPLE:
         return {name: replace(auc, df=np.asarray(LEAST_DF)) for name, auc in aucs.items()}
     return aucs
+
+
+def person_folds(table: pd.DataFrame, person: np.ndarray) -> np.ndarray:
+    """A number for each response's `person` and fold. Responses that share one were scored alike."""
+    fold = np.asarray(table.get("fold", 0), int)
+    return person * (fold.max() + 1) + fold
+
+
+def leading_auc(table: pd.DataFrame) -> str:
+    """The AUC that models are judged by, which does not depend on the scores.
+
+    That is the one within a person, as the pooled one also rewards knowing who clicks a lot, which cannot help to
+    choose an ad. Only where too few people have both outcomes is it the pooled one.
+    """
+    person = pd.factorize(table["person"])[0]
+    cell, clicked = person_folds(table, person), table["clicked"].to_numpy(float)
+    has_both = np.bincount(cell, clicked) * np.bincount(cell, 1 - clicked) > 0
+    return "auc_within" if np.count_nonzero(np.bincount(person, has_both[cell])) >= FEWEST_PEOPLE else "auc"
+
+
+def auc_words(name: str, value: float) -> str:
+    """One of the two AUCs, for a sentence."""
+    return f"a pooled AUC of {value:.3f}" if name == "auc" else f"an AUC of {value:.3f} within a person"
 
 
 def auc_columns(aucs: dict[str, Estimate]) -> dict[str, float]:

@@ -26,10 +26,10 @@ from adscore.presentation.style import (
 
 
 def aucs(table: pd.DataFrame, label: str) -> go.Figure:
-    """Each row's pooled and within-person AUC, against chance."""
+    """Each row's within-person and pooled AUC, against chance."""
     traces = []
     for (column, name), symbol, shift in zip(
-        AUCS.items(), ("circle", "diamond-open"), (-0.15, 0.15), strict=True
+        reversed(AUCS.items()), ("circle", "diamond-open"), (-0.15, 0.15), strict=True
     ):
         rows = [row + shift for row in range(len(table))]
         traces.append(

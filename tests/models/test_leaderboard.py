@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics as peer
 
 import adscore
 from adscore.models.gains import feature_gains, new_and_known, personality_gain
 from adscore.models.scoring import auc_estimates, gain
+from adscore.stats.logistic import sigmoid
 
 
 def test_the_measures_agree_with_scikit_learn(study, predictor):
@@ -28,6 +30,39 @@ def test_the_measures_agree_with_scikit_learn(study, predictor):
     curve = board.calibration.query("model == 'kernel'")
     assert np.average(curve["observed"], weights=curve["rows"]) == pytest.approx(table["clicked"].mean())
     assert curve["predicted"].is_monotonic_increasing
+
+
+def test_knowing_which_ad_to_show_leads_knowing_who_clicks(study):
+    rng, person = np.random.default_rng(0), np.arange(200).repeat(30)
+    keenness, taste = 2 * rng.normal(size=200)[person], rng.normal(size=6000)
+    table = pd.DataFrame({"person": person, "fold": 0, "clicked": rng.logistic(keenness + taste) > 0})
+    scores = {"kernel": taste, "logistic": keenness + rng.normal(size=6000), "popularity": 0 * taste}
+    board = adscore.leaderboard(
+        study, ["logistic", "kernel"], predictor=lambda model, **_: table.assign(score=sigmoid(scores[model]))
+    )
+    best, other = board.table.itertuples()
+    assert (best.model, board.answer.verdict) == ("kernel", "yes")
+    assert best.auc < other.auc
+    assert best.gain == pytest.approx(best.auc_within - 0.5)
+    assert f"an AUC of {best.auc_within:.3f} within a person" in board.answer.headline
+
+
+def test_people_with_one_response_are_compared_by_the_pooled_auc():
+    study = adscore.demo_study(300, ads=10, responses_per_person=1)
+    board = adscore.leaderboard(study, ["logistic", "popularity"], folds=2)
+    assert board.table["auc"].is_monotonic_decreasing
+    assert "pooled AUC" in board.answer.headline
+    assert "pooled AUC" in adscore.tune(study, "popularity", 2).headline
+
+
+def test_holding_out_rows_does_not_lower_the_auc_within_a_person():
+    study, rng = adscore.demo_study(1500, ads=8), np.random.default_rng(0)
+    keenness = rng.random(1500)  # Nobody likes one ad more than another.
+    clicked = rng.random(12_000) < keenness[study.person_rows]
+    study = replace(study, responses=study.responses[["person", "ad"]].assign(clicked=clicked.astype("int8")))
+    table = adscore.predict(study, "logistic", "rows", folds=4, features=())
+    assert np.nanmean(adscore.metrics.auc(clicked, table["score"], groups=table["person"])) < 0.35
+    assert auc_estimates(table)["auc_within"].value == pytest.approx(0.5, abs=0.03)
 
 
 def test_the_leaderboard_uses_the_chosen_features(study, predictor):

@@ -48,6 +48,22 @@ def test_sliders_move_a_persons_ads_and_leave_no_trace(recommender):
     assert recommender.rank("U0001").equals(before)
 
 
+def test_answered_ads_only_fill_the_places_that_are_left_over(recommender):
+    study = adscore.demo_study(40, ads=20, responses_per_person=12)
+    partial, seen = Recommender(study), set(study.responses.query("person == 'U0003'")["ad"])
+    mixed = partial.rank("U0003", 20, include_answered=True)
+    assert mixed["probability"].is_monotonic_decreasing
+    assert list(mixed["answered"]) == list(mixed["ad"].isin(seen))
+    new, old = ([ad for ad in mixed["ad"] if (ad in seen) == answered] for answered in (False, True))
+    few, many = partial.rank("U0003", 5), partial.rank("U0003", 10)
+    assert list(few["ad"]) == new[:5] != list(mixed["ad"][:5])
+    assert few.answer.notes == ("This leaves out the 12 ads that U0003 has already answered.",)
+    assert list(many["ad"]) == new + old[:2]
+    assert "all but 8 ads" in many["note"][0]
+    assert "has answered every ad" in recommender.rank("U0001")["note"][0]
+    assert not partial.rank({"person": "U0003"}, 20)["answered"].any()
+
+
 def test_a_ranking_names_and_plots_its_best_ad(recommender):
     ranking = recommender.rank("U0001", k=3)
     assert f"ranks ad {ranking['ad'][0]} first" in ranking.answer.headline

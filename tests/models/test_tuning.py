@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import adscore
@@ -19,7 +20,8 @@ def test_the_best_trial_is_reported_and_usable(study, tuned):
     assert {"personality", "category"} <= set(tuned.features)
     training = replace(study, responses=study.responses[~study.responses["person"].isin(tuned.test_people)])
     table = out_of_fold(training, "logistic", folds=2, features=tuned.features, settings=tuned.settings)
-    assert adscore.metrics.auc(table["clicked"], table["score"]) == pytest.approx(best["validation_auc"])
+    each = adscore.metrics.auc(table["clicked"], table["score"], groups=table["person"])
+    assert np.nanmean(each) == pytest.approx(best["validation_auc"])
 
 
 def test_the_test_people_do_not_choose(study, tuned):
