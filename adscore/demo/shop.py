@@ -9,9 +9,12 @@ import pandas as pd
 
 from adscore.data import LIST_SEPARATOR, TRAITS, Study, replace_file, to_csv, write_study
 from adscore.data.scales import add_traits
+from adscore.demo.ads import draw_ads, draw_ads_seen
+from adscore.demo.images import DemoImages
 from adscore.demo.people import draw_answers
-from adscore.demo.study import DemoImages, draw_ads, draw_ads_seen, numbered_ids
+from adscore.demo.words import numbered_ids
 from adscore.errors import InputError, check_whole
+from adscore.stats.logistic import sigmoid
 
 PEOPLE, ADS, IMPRESSIONS_EACH = 1600, 144, 60
 CATEGORIES = (
@@ -113,7 +116,7 @@ def _simulate(seed: int) -> tuple[Study, pd.DataFrame]:
         {
             "person": people["person"].array.take(person),
             "ad": ads["ad"].array.take(ad),
-            "clicked": (rng.random(len(ad)) < _probability(known + context + unknown)).astype("int8"),
+            "clicked": (rng.random(len(ad)) < sigmoid(known + context + unknown)).astype("int8"),
             "time": time.astype("datetime64[us]"),
         }
     )
@@ -128,7 +131,7 @@ def _simulate(seed: int) -> tuple[Study, pd.DataFrame]:
         synthetic=True,
         notes=(f"Synthetic: every person, ad, click and score was generated from seed {seed}.",),
     )
-    return study, _probability(pd.DataFrame(scores)).round(5)
+    return study, pd.DataFrame(scores).apply(sigmoid).round(5)
 
 
 def _draw_people(traits: np.ndarray, interests: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
@@ -147,7 +150,3 @@ def _trait_effects(traits: np.ndarray) -> np.ndarray:
     for trait, category in PLANTED_TRAITS:
         effects[:, CATEGORIES.index(category)] = TRAIT_EFFECT * traits[:, TRAITS.index(trait)]
     return effects
-
-
-def _probability(log_odds: np.ndarray | pd.DataFrame) -> np.ndarray | pd.DataFrame:
-    return 1 / (1 + np.exp(-log_odds))

@@ -1,16 +1,13 @@
 """A synthetic study in the shape of ADS-16, with effects of known size planted in it."""
 
-import io
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
-from adscore.data.study import FORMATS, LIST_SEPARATOR, PICTURES, TRAITS, Study, split_list
+from adscore.data.study import TRAITS, Study
+from adscore.demo.ads import draw_ads, draw_ads_seen
+from adscore.demo.images import DemoImages
 from adscore.demo.people import draw_people
-from adscore.demo.words import CATEGORIES, PITCHES, PREFERENCES, PRODUCTS
+from adscore.demo.words import CATEGORIES, PREFERENCES, numbered_ids
 from adscore.errors import InputError, check_whole
 
 STAR_SHARES = (0.55, 0.18, 0.13, 0.08, 0.05)
@@ -19,9 +16,6 @@ CLICK_FROM = 2
 # Sizes are in standard deviations of the noise in one response.
 KEENNESS = 0.8
 TASTE = 0.45
-CATEGORY_APPEAL = 0.25
-AD_APPEAL = 0.4
-FORMAT_APPEAL = (-0.15, 0.05, 0.1)
 TRAIT_EFFECT = 1.1
 GENDER_EFFECT = 1.9
 
@@ -106,67 +100,12 @@ def demo_study(
     )
 
 
-class DemoImages(Mapping[str, bytes]):
-    """PNG files by name, drawn when they are asked for. The same name always gives the same image.
-
-    Args:
-        ads: The demo's ads.
-        people: The demo's people.
-    """
-
-    def __init__(self, ads: pd.DataFrame, people: pd.DataFrame) -> None:
-        self._ads = ads
-        self._people = people
-
-    @cached_property
-    def _rows(self) -> dict[str, int | None]:
-        """Each name's row among the ads; None for a person's picture."""
-        cells = self._people.filter(PICTURES).stack().unique()
-        pictures = sorted({name for cell in cells for name in split_list(cell)})
-        return {name: row for row, name in enumerate(self._ads["image"])} | dict.fromkeys(pictures)
-
-    def __getitem__(self, name: str) -> bytes:
-        from adscore.demo import drawing  # Pillow is not needed until now
-
-        row = self._rows[name]
-        rng = np.random.default_rng(zlib.crc32(name.encode()))
-        if row is None:
-            image = drawing.draw_scene(name.removeprefix("pictures/").partition("-")[0], rng)
-        else:
-            ad = self._ads.iloc[row]
-            image = drawing.draw_card(ad["category"], ad["format"], ad["text"], rng)
-        file = io.BytesIO()
-        image.save(file, "PNG", compress_level=3)
-        return file.getvalue()
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._rows
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._rows)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-
 def _check_sizes(people: int, ads: int, each: int, seed: int) -> None:
     for name, value in (("people", people), ("ads", ads), ("responses_per_person", each)):
         check_whole(name, value, 1)
     check_whole("seed", seed, 0)
     if each > ads:
         raise InputError(f"A person cannot rate {each} of {ads} ads. Lower responses_per_person, or add ads.")
-
-
-def numbered_ids(prefix: str, count: int, digits: int) -> list[str]:
-    """Make ids such as `U0001`.
-
-    Args:
-        prefix: What each starts with.
-        count: How many to make.
-        digits: The fewest digits that each has.
-    """
-    width = max(digits, len(str(count)))
-    return [f"{prefix}{number:0{width}}" for number in range(1, count + 1)]
 
 
 def _trait_effects(traits: np.ndarray) -> np.ndarray:
@@ -179,62 +118,6 @@ def _trait_effects(traits: np.ndarray) -> np.ndarray:
 def _gender_effects(male: np.ndarray, unfairness: float, everywhere: float) -> np.ndarray:
     sizes = everywhere + unfairness * (np.array(CATEGORIES) == UNFAIR_CATEGORY)
     return np.outer(male - 0.5, GENDER_EFFECT * sizes)
-
-
-def draw_ads(
-    count: int, rng: np.random.Generator, categories: Sequence[str] = CATEGORIES
-) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """Draw the table of ads. Also gives each ad's place in `categories`, and how appealing it is.
-
-    Args:
-        count: How many ads there are.
-        rng: The source of every random draw.
-        categories: The categories, among which the ads are shared evenly.
-    """
-    category = np.arange(count) * len(categories) // count
-    place = np.arange(count) - np.searchsorted(category, category)
-    form = (place + category) % len(FORMATS)
-    pitch = rng.integers(len(PITCHES), size=count)
-    appeal = (
-        CATEGORY_APPEAL * rng.standard_normal(len(categories))[category]
-        + AD_APPEAL * rng.standard_normal(count)
-        + np.array(FORMAT_APPEAL)[form]
-    )
-    ids = numbered_ids("A", count, 3)
-    rows = [
-        _ad_row(ad, categories[kind], FORMATS[shape], number, PITCHES[line])
-        for ad, kind, shape, number, line in zip(ids, category.tolist(), form, place, pitch, strict=True)
-    ]
-    return (
-        pd.DataFrame(rows, columns=["ad", "category", "format", "image", "text", "labels"]),
-        category,
-        appeal,
-    )
-
-
-def _ad_row(ad: str, category: str, form: str, number: int, pitch: str) -> Sequence[str]:
-    icon, *products = PRODUCTS[category]
-    product = products[number % len(products)]
-    shown = ["text"] if form == "text" else [icon, "illustration" if form == "image" else "video"]
-    labels = LIST_SEPARATOR.join([product.lower(), *shown])
-    return ad, category, form, f"images/{ad}.png", f"{product}. {pitch}.", labels
-
-
-def draw_ads_seen(people: int, ads: int, each: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw each person's ads in turn, without repeats.
-
-    Args:
-        people: How many people there are.
-        ads: How many ads there are.
-        each: How many of them each person sees.
-        rng: The source of every random draw.
-    """
-    if each == ads:
-        return np.tile(np.arange(ads), people)
-    # A stride that shares no factor with the number of ads visits no ad twice.
-    strides = np.flatnonzero(np.gcd(np.arange(ads), ads) == 1)
-    steps = rng.integers(ads, size=(people, 1)) + rng.choice(strides, size=(people, 1)) * np.arange(each)
-    return np.sort(rng.permutation(ads)[steps % ads], axis=1).ravel()
 
 
 def _stars(liking: np.ndarray) -> np.ndarray:

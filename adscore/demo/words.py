@@ -1,4 +1,4 @@
-"""The made-up words of the demo study: what is advertised, what people like, what they photograph."""
+"""The made-up words and ids of the synthetic studies: what is advertised, what people like, what they photograph."""
 
 PRODUCTS = {
     "Clothing & Shoes": ("shirt", "Linen shirts", "Running shoes", "Rain jackets", "Wool jumpers", "Jeans"),
@@ -74,3 +74,15 @@ DISLIKED = {
 
 COUNTRIES = {"United States": 0.45, "United Kingdom": 0.33, "Canada": 0.14, "Australia": 0.08}
 JOBS = {"Employee": 0.55, "Self-employed": 0.2, "Homemaker": 0.13, "Unemployed": 0.12}
+
+
+def numbered_ids(prefix: str, count: int, digits: int) -> list[str]:
+    """Make ids such as `U0001`.
+
+    Args:
+        prefix: What each starts with.
+        count: How many to make.
+        digits: The fewest digits that each has.
+    """
+    width = max(digits, len(str(count)))
+    return [f"{prefix}{number:0{width}}" for number in range(1, count + 1)]

@@ -14,8 +14,9 @@ from adscore.errors import InputError, check_whole
 from adscore.features.sources import available_groups
 from adscore.models.base import Setting
 from adscore.models.catalogue import DEFAULT_MODEL, ModelChoice, new_model
-from adscore.models.crossval import assign_folds, held_out_scores, out_of_fold
+from adscore.models.crossval import out_of_fold
 from adscore.models.data import Prepared, check_outcomes
+from adscore.models.folds import assign_folds, held_out_scores
 from adscore.models.scoring import (
     auc_columns,
     auc_estimates,

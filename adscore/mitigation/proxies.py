@@ -16,8 +16,8 @@ from adscore.features import Block
 from adscore.features.smooth import radial_kernel
 from adscore.mitigation.debias_embeddings import group_directions, projected
 from adscore.mitigation.method import MOST_NAMED
-from adscore.models.crossval import Fold, over_folds
 from adscore.models.data import Prepared
+from adscore.models.folds import Fold, over_folds
 from adscore.presentation.tables import Readable, readable
 from adscore.progress import Progress, silent
 from adscore.question import Question

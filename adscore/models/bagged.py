@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from adscore.models.base import Model, click_rate, shift_to_click_rate
-from adscore.models.crossval import assign_folds, held_out_with
 from adscore.models.data import Data
+from adscore.models.folds import assign_folds, held_out_with
 from adscore.models.rows import FeatureRows, TargetEncoder
 from adscore.stats.logistic import sigmoid
 

@@ -16,8 +16,9 @@ from adscore import metrics
 from adscore.data import Study
 from adscore.models import Recommender, personality_gain
 from adscore.models.catalogue import MODELS, new_model
-from adscore.models.crossval import make_folds, out_of_fold
+from adscore.models.crossval import out_of_fold
 from adscore.models.data import SPLITS, Prepared
+from adscore.models.folds import make_folds
 
 OWN = {
     "classifier": LogisticRegression(C=0.01, solver="newton-cholesky"),

@@ -8,8 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 import adscore
 from adscore.models import new_model
-from adscore.models.crossval import make_folds, out_of_fold
+from adscore.models.crossval import out_of_fold
 from adscore.models.data import Prepared
+from adscore.models.folds import make_folds
 
 
 def test_the_table_follows_the_responses(study, predictor):

@@ -7,9 +7,10 @@ import pytest
 import adscore
 from adscore import metrics
 from adscore.models import new_model
-from adscore.models.crossval import make_folds, out_of_fold
+from adscore.models.crossval import out_of_fold
 from adscore.models.data import Prepared
 from adscore.models.effects import EVERY_AD, effects_of
+from adscore.models.folds import make_folds
 from adscore.stats.logistic import sigmoid
 from benchmarks.studies import simulated_study
 

@@ -8,8 +8,8 @@ from sklearn.utils.extmath import randomized_svd
 
 import adscore
 from adscore.models import factors, kernel, logistic, new_model, solver
-from adscore.models.crossval import make_folds
 from adscore.models.data import Prepared
+from adscore.models.folds import make_folds
 from adscore.stats.logistic import sigmoid
 
 CHANGES = {

@@ -39,10 +39,8 @@ class HeldOut:
 
     def store(self, key: tuple[str, ...], pairs: np.ndarray, values: np.ndarray) -> None:
         """Keep predictions. A pair of -1 is none."""
-        if key not in self.values:
-            self.values.setdefault(
-                key, np.full(len(self.fold), np.nan)
-            )  # Another fold may have just made it.
+        if key not in self.values:  # Another fold may make it meanwhile, which `setdefault` allows for.
+            self.values.setdefault(key, np.full(len(self.fold), np.nan))
         self.values[key][pairs[pairs >= 0]] = values[pairs >= 0]
 
 

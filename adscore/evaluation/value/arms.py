@@ -13,8 +13,8 @@ from adscore.features.block import Block
 from adscore.features.smooth import ridge_residuals, splines
 from adscore.features.sources import category_marks
 from adscore.models.catalogue import ModelChoice, new_model
-from adscore.models.crossval import assign_folds, held_out_scores
 from adscore.models.data import Prepared
+from adscore.models.folds import assign_folds, held_out_scores
 from adscore.models.gains import groups_without
 from adscore.parallel import in_parallel, one_blas_thread
 from adscore.progress import Progress, silent

@@ -15,8 +15,9 @@ from adscore.evaluation.value.arms import Arms, Experiment, with_adjusted_traits
 from adscore.evaluation.value.gaps import Gaps, widened_gaps
 from adscore.evaluation.value.history import History, by_history
 from adscore.models.catalogue import DEFAULT_MODEL, ModelChoice, model_name, new_model
-from adscore.models.crossval import Fold, NewModel, out_of_fold
+from adscore.models.crossval import NewModel, out_of_fold
 from adscore.models.data import check_outcomes
+from adscore.models.folds import Fold
 from adscore.models.gains import check_traits, groups_without
 from adscore.models.scoring import GAIN_FORMATS, verdict_of
 from adscore.presentation.tables import Readable, readable
