@@ -79,8 +79,6 @@ class Sample:
 class _OnTop:
     """A design matrix whose log-odds are added to fixed ones."""
 
-    dtype: Any = float
-
     def __init__(self, matrix: Any, base: np.ndarray | float, penalty: np.ndarray) -> None:
         self.matrix, self.transposed, self.base, self.penalty = matrix, matrix.T, base, penalty
 

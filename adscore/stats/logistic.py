@@ -1,11 +1,11 @@
-"""Penalised logistic regression by SciPy's L-BFGS, for the models and for the corrections of their scores.
+"""Penalised logistic regression by SciPy's L-BFGS, for the corrections of scores.
 
 scikit-learn's LogisticRegression finds the same fit. But it needs the design written out, and takes no offset, no
 labels between 0 and 1, and no further loss.
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -17,8 +17,6 @@ LARGEST_LOGIT = 30
 class LinearModel(Protocol):
     """A design matrix X, with a normal prior on each coefficient."""
 
-    dtype: Any
-    """The precision of its log-odds."""
     penalty: np.ndarray
     """The loss gains `penalty @ coefficients**2 / 2`."""
 
@@ -66,14 +64,14 @@ def fit_logistic(
     from scipy.optimize import Bounds, minimize
 
     step = 1 / np.sqrt(design.rmatvec(weight * chance * (1 - chance), power=2) + design.penalty)
-    weight, clicks = (np.asarray(values, design.dtype) for values in (weight, weight * labels))
+    clicks = weight * labels
     misses = weight - clicks
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         coefficients = scaled * step
         logit = np.clip(design.matvec(coefficients), -LARGEST_LOGIT, LARGEST_LOGIT)
         one_plus_odds = 1 + np.exp(logit)
-        loss = (weight * np.log(one_plus_odds) - clicks * logit).sum(dtype=float)
+        loss = (weight * np.log(one_plus_odds) - clicks * logit).sum()
         slope = misses - weight / one_plus_odds
         if extra:
             more, more_slope = extra(logit)

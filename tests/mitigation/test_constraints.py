@@ -8,6 +8,8 @@ from scipy.optimize import approx_fprime
 import adscore
 from adscore.demo.study import UNFAIR_CATEGORY
 from adscore.mitigation.constraints import Parity, SmoothRate
+from adscore.mitigation.regression import _OnTop
+from adscore.stats.logistic import fit_logistic
 from benchmarks.logs import calibrated_log
 
 mitigate = partial(adscore.mitigate, model="logistic")
@@ -113,3 +115,14 @@ def test_drug_use_by_gender(reference, gap):
     after = adscore.predict(study, "logistic", mitigation="equalized_odds", by="gender")
     assert max(abs(gap(after, "tpr")), abs(gap(after, "fpr"))) <= 0.03
     assert accuracy(after) > 0.835  # ExponentiatedGradient reaches about 0.83
+
+
+def test_an_extra_loss_is_minimised_too():
+    rng = np.random.default_rng(0)
+    design = _OnTop(np.column_stack([np.ones(90), rng.normal(size=90)]), 0.0, np.full(2, 0.01))
+
+    def towards_two(logit):
+        return 500 * (logit.mean() - 2) ** 2, np.full(len(logit), 1000 * (logit.mean() - 2) / len(logit))
+
+    found = fit_logistic(design, rng.integers(2, size=90), np.ones(90), 0.5, np.zeros(2), towards_two)
+    assert design.matvec(found).mean() == pytest.approx(2, abs=0.1)
