@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import warm_up
+from pages.parts import preload, warm_up
 
 PARTS = Path(__file__).parent / "pages" / "parts"
 
@@ -39,4 +39,4 @@ def draw() -> None:
             page.run()
 
 
-app = st.App(main, lifespan=warm_up.warm_up, middleware=[Middleware(warm_up.listening)])
+app = st.App(main, lifespan=warm_up.warm_up, middleware=[Middleware(warm_up.listening), Middleware(preload.preloading)])
