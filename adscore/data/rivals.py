@@ -11,6 +11,7 @@ from adscore.data.cells import Cells
 from adscore.data.columns import LABEL_ROLES, OUTCOMES, is_score_name, key
 from adscore.data.kinds import folder_of
 from adscore.data.pieces import Part, Piece, roles_in
+from adscore.data.times import read_times
 from adscore.errors import AmbiguousError, InputError
 from adscore.words import listed
 
@@ -80,7 +81,12 @@ def _sampled_rows(part: Part, cells: Cells) -> pd.DataFrame:
     if not ids:
         return pd.DataFrame(columns=["piece", "id", "label"], dtype=int)
     label = next((name for name in LABEL_ROLES if name in mapping), None)
-    sample = cells.sample(list(dict.fromkeys([*ids, *filter(None, [label])])), ids)
+    by = [name for name in ids if name in ("person", "ad")] if "person" in ids else ids
+    sample = cells.sample(list(dict.fromkeys([*ids, *filter(None, [label])])), by)
+    if "time" in ids:
+        with suppress(InputError):  # Times that cannot be read are compared as they are written.
+            times = read_times(sample["time"], mapping["time"], cells.name, cells.schema.time_format)
+            sample["time"] = pd.factorize(times)[0]
     which = pd.DataFrame({name: values.ids(sample[name]).cat.codes.to_numpy() for name in ids})
     rows = pd.DataFrame({"piece": sample.index, "id": which.groupby(ids).ngroup(), "label": 1.0})
     if label:

@@ -306,8 +306,12 @@ OTHER = BASE.assign(score=FAIR).sample(frac=1, random_state=0)
             },
             ["old", "new"],
         ),
+        (
+            {"a.csv": csv(BASE.assign(date="2026-01-15")), "b.csv": csv(OTHER.assign(date="15.01.2026"))},
+            ["a.csv", "b.csv"],
+        ),
     ],
-    ids=["shuffled", "some rows", "no ads", "no people", "folders"],
+    ids=["shuffled", "some rows", "no ads", "no people", "folders", "dates written otherwise"],
 )
 def test_files_that_score_the_same_rows_in_any_order_are_never_pooled(saved, files, labels):
     path = saved(files)
@@ -329,6 +333,20 @@ def test_a_log_that_is_dealt_into_parts_at_random_is_one_log(saved, lacking):
     rows = OTHER.drop(columns=lacking)
     path = saved({f"{start}.csv": csv(rows[start : start + 150]) for start in range(0, 1200, 150)})
     assert adscore.open_log(path).profile.rows == 1200
+
+
+def test_a_workbook_s_sheets_are_models_or_parts_as_the_user_says(saved):
+    file = io.BytesIO()
+    with pd.ExcelWriter(file) as book:
+        BASE[:400].to_excel(book, sheet_name="Jan", index=False)
+        BASE[400:].to_excel(book, sheet_name="Feb", index=False)
+    path = saved({"log.xlsx": file.getvalue()})
+    with pytest.raises(AmbiguousError) as asked:
+        adscore.open_log(path)
+    rows = {
+        label: adscore.open_log(path, **fields).profile.rows for label, fields in asked.value.choices.items()
+    }
+    assert rows == {"Jan": 400, "Feb": 800, "They are parts of one log": 1200}
 
 
 def test_a_sample_finds_two_models_too(saved, monkeypatch):
