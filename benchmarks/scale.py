@@ -9,11 +9,20 @@ from benchmarks.logs import write_large_log
 from benchmarks.peers import first_release
 
 ROWS_A_PERSON = 20
+MOST_ROWS = 100_000_000
+
+
+def long_scan(folder: Path) -> Iterator[Row]:
+    write_large_log(folder / "log.parquet", MOST_ROWS, MOST_ROWS // ROWS_A_PERSON)
+    call = f"adscore.scan({str(folder)!r})"
+    (seconds, peak), (released, _) = from_cold(call), from_cold(call, first_release())
+    met = released >= 3 * seconds
+    yield Row("Scan of 100M rows", seconds, "the first release", released, "3× faster", met, peak)
 
 
 def run() -> Iterator[Row]:
     before: dict[str, float] = {}
-    for rows in (1_000_000, 10_000_000, 100_000_000):
+    for rows in (1_000_000, 10_000_000, MOST_ROWS):
         for suffix, calls in (("parquet", ("audit", "scan")), ("csv", ("audit",))):
             with tempfile.TemporaryDirectory() as folder:
                 write_large_log(Path(folder) / f"log.{suffix}", rows, rows // ROWS_A_PERSON)
@@ -30,13 +39,5 @@ def run() -> Iterator[Row]:
                         peak_mb=peak,
                         note=f"{growth:.1f}×" if growth else "",
                     )
-                    if call == "scan" and rows == 100_000_000:
-                        released = from_cold(code, first_release())[0]
-                        yield Row(
-                            "The same",
-                            seconds,
-                            "the first release",
-                            released,
-                            "3× faster",
-                            released >= 3 * seconds,
-                        )
+    with tempfile.TemporaryDirectory() as folder:
+        yield from long_scan(Path(folder))

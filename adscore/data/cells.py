@@ -1,7 +1,7 @@
 """A table's cells, wherever they are kept, behind the few operations that reading them needs.
 
 `adscore.data.outcomes` decides what the cells mean, once, in terms of these operations. `HeldCells` does them
-in pandas, and `adscore.data.logs.streamed.StreamedCells` in SQL.
+in pandas, and `adscore.data.logs.sql.SqlCells` in SQL.
 """
 
 from abc import ABC, abstractmethod

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from adscore.data.groups import JOINER, constant, intersect
-from adscore.data.logs.log import ABOUT_ADS, Key, Log, Only, bins_of, position
+from adscore.data.logs.log import ABOUT_ADS, Key, Log, Only, position
+from adscore.data.logs.queries import bins_of
 from adscore.errors import InputError
 from adscore.fairness.blocks import Block, blocks
 from adscore.stats.intervals import BUCKETS, MOST_UNITS, units_of

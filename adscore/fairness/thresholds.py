@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from adscore.data.logs.log import Log, sql_number
+from adscore.data.logs.log import Log
+from adscore.data.logs.queries import sql_number
 from adscore.question import Question
 
 HISTOGRAM_BINS = 4096

@@ -16,7 +16,8 @@ import pandas as pd
 from adscore.cache import Cache
 from adscore.data import JOINER, Key, Log, Only
 from adscore.data.logs.frame import FrameLog
-from adscore.data.logs.log import MEASURES, Distinct, sql_number
+from adscore.data.logs.log import MEASURES, Distinct
+from adscore.data.logs.queries import sql_number
 from adscore.errors import InputError
 from adscore.fairness.counts import Counts, GroupedTally, Tally, keys_and_filter, tally
 from adscore.fairness.rates import Rate

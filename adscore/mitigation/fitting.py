@@ -12,7 +12,7 @@ from adscore import models
 from adscore.answer import Answer, Result
 from adscore.data import JOINER, Log, Study, open_log
 from adscore.data.logs.frame import FrameLog
-from adscore.data.logs.log import sql_number
+from adscore.data.logs.queries import sql_number
 from adscore.errors import InputError
 from adscore.fairness.asking import groups_in
 from adscore.fairness.counts import keys_and_filter

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from adscore.data import Log, Only, Schema
-from adscore.data.logs.log import sql_number
+from adscore.data.logs.queries import sql_number
 from adscore.errors import InputError
 from adscore.fairness.counts import Counts, Tally, tally
 from adscore.fairness.metrics import METRICS, Metric, choose_metrics, count_metrics

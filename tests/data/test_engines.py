@@ -267,12 +267,11 @@ def test_spark_reads_vectors_skips_maps_and_joins(spark, make_log):
     def with_vector(*classes):
         return frame.withColumn("probability", array_to_vector(functions.array(*classes))).drop("score")
 
-    opened = adscore.open_log([with_vector(1 - frame["score"], "score"), log[["person", "gender"]]])
+    tables = [with_vector(1 - frame["score"], "score"), log[["person", "gender"]]]
+    opened = adscore.open_log(tables, keep=["gender"])
+    found, expected = (adscore.audit(source, metrics="tpr") for source in (opened, log))
+    assert found[["people", "value"]].to_dict() == expected[["people", "value"]].to_dict()
     assert any("maps or structures: tags" in note for note in opened.notes)
-    assert (
-        adscore.audit(opened, metrics="tpr")["value"].tolist()
-        == adscore.audit(log, metrics="tpr")["value"].tolist()
-    )
     with pytest.raises(adscore.InputError, match="auc"):
         adscore.audit(opened, metrics=["auc"])
     with pytest.raises(adscore.InputError, match="'probability' is a vector of 3 classes"):
@@ -314,6 +313,7 @@ def test_a_column_that_varies_only_after_the_first_rows_describes_no_people(
             person=t["person"].mask(t.index % 50 == 0), score=t["score"].mask(t.index % 9 == 0)
         ),
         lambda t: t.assign(propensity=0.1 + t.index % 4 / 7),
+        CHANGES["worded labels"],
         lambda t: t.assign(impressions=t.index % 4 + t["clicked"]).rename(columns={"clicked": "clicks"}),
         lambda t: t.drop(columns="clicked"),
     ],

@@ -7,7 +7,8 @@ from threading import Lock
 import numpy as np
 
 from adscore.data.columns import PERSON_ROLES
-from adscore.data.logs.log import ABOUT_ADS, MOST_BITS, Key, bins_of
+from adscore.data.logs.log import ABOUT_ADS, MOST_BITS, Key
+from adscore.data.logs.queries import bins_of
 from adscore.data.logs.sql import Found, Ids, Sql, SqlCells
 from adscore.data.questionnaires import is_item
 from adscore.errors import InputError

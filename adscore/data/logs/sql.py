@@ -16,7 +16,8 @@ import pyarrow as pa
 
 from adscore.data import values
 from adscore.data.cells import SAMPLE_ROWS, Cells, Reader, Terms
-from adscore.data.logs.log import FIRST_ROWS, sql_number, varies_within
+from adscore.data.logs.log import FIRST_ROWS
+from adscore.data.logs.queries import sql_number, varies_within
 from adscore.data.pieces import Part
 from adscore.data.spelling import UNTIDY
 from adscore.data.times import UNIX_UNITS
@@ -24,8 +25,8 @@ from adscore.errors import InputError
 
 MOST_VALUES = 2_000_000
 """The most distinct values that a column may have, unless it is the person or holds plain numbers."""
-_CELL_BYTES = 16
-"""About what a cell takes while rows are being grouped."""
+_CELL_BYTES, _SUM_BYTES = 16, 32
+"""About what a cell and an aggregate take while rows are being grouped."""
 _MISSING = ", ".join(f"'{word}'" if "\\" not in word else "CHR(92) || 'n'" for word in sorted(values.MISSING))
 
 
@@ -397,7 +398,7 @@ class SqlCells(Cells):
             ids = self.ask(self.select(f"APPROX_COUNT_DISTINCT({cells[0]}) AS n"))["n"][0].as_py()
             lengths = f"{self.select(f'LENGTH(CAST({cells[0]} AS STRING)) AS n')} LIMIT {FIRST_ROWS}"
             letters = self.ask(f"SELECT AVG(n) AS n FROM ({lengths}) AS s")["n"][0].as_py()
-            return ids * (_CELL_BYTES * (len(cells) + len(sums) + 1) + (letters or 0))
+            return ids * (_CELL_BYTES * (len(cells) + 1) + _SUM_BYTES * len(sums) + (letters or 0))
 
         passes = self.engine.passes(self._length or int(self.summarise({})["rows"]), size)
         hashed = self.engine.HASH.format(cells[0])

@@ -8,8 +8,9 @@ import numpy as np
 from adscore.data import values
 from adscore.data.cells import Cells
 from adscore.data.columns import OUTCOMES
-from adscore.data.logs.log import MEASURES, Distinct, Key, Log, people_in_slices, totals_of
+from adscore.data.logs.log import MEASURES, Distinct, Key, Log
 from adscore.data.logs.people import People
+from adscore.data.logs.queries import people_in_slices, totals_of
 from adscore.data.logs.sql import Engine, Ids, Lookup, SqlCells
 from adscore.data.outcomes import answer_columns, read_outcomes, score_traits, summary, wanted_columns
 from adscore.data.parts import Part, Parts
