@@ -39,4 +39,6 @@ def draw() -> None:
             page.run()
 
 
-app = st.App(main, lifespan=warm_up.warm_up, middleware=[Middleware(warm_up.listening), Middleware(preload.preloading)])
+app = st.App(
+    main, lifespan=warm_up.warm_up, middleware=[Middleware(warm_up.listening), Middleware(preload.preloading)]
+)
