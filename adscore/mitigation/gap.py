@@ -88,7 +88,7 @@ class GapChange:
         elif self.others_wider and abs(self.after) < self.before:
             told = f"goes {moves}, but other groups end up further apart than any were"
         elif self.verdict == "unclear" and self.high < 0:
-            told = f"goes {moves}, but the gap before is too uncertain to call that a narrowing"
+            told = f"goes {moves}, but the gap itself is too uncertain to call that a narrowing"
         else:
             told = f"widens {moves}" if self.verdict == "no" else f"goes {moves}, which may be chance"
         they, others = self.subjects

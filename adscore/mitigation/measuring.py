@@ -224,9 +224,9 @@ def widening(served: Served, names: Sequence[str], metrics: Sequence[Metric]) ->
         return ""
     worst = grown.loc[growth[grown.index].idxmax()]
     also = [name for name in grown["attribute"].unique() if name != worst["attribute"]]
+    they, others = (people_with(worst["attribute"], worst[side]) for side in ("group", "reference"))
     return (
-        f"It widens another attribute's gap: the {gap_name(worst['metric'])} of "
-        f"{people_with(worst['attribute'], worst['group'])} against {worst['reference']} goes from "
+        f"It widens another attribute's gap: the {gap_name(worst['metric'])} of {they} against {others} goes from "
         f"{points(worst['before'])} to {points(worst['after'])} points."
     ) + (f" Gaps also widen by {listed(also, MOST_NAMED)}." if also else "")
 

@@ -18,7 +18,7 @@ from adscore.mitigation.gap import GapChange
         (0.0001, -0.002, (-0.01, 0.01), 0.5, "goes from 0.0 to 0.2 points, which may be chance"),
         (
             *(0.05, 0.004, (-0.053, -0.035), 0.3),
-            "goes from 5.0 to 0.4 points, but the gap before is too uncertain to call that a narrowing",
+            "goes from 5.0 to 0.4 points, but the gap itself is too uncertain to call that a narrowing",
         ),
     ],
 )
