@@ -157,7 +157,9 @@ def _recommend(table: pd.DataFrame, outcome: Outcome, metric: str | None, name: 
     if best["clicks_share_low"] <= 0 <= best["clicks_share_high"]:
         price = ", with no clear change in clicks"
     narrows = f"from {size(gap.before, gap.metric)} to {size(best['gap'], gap.metric)}{unit}"
-    headline = f"the recommended fix is {best['title']}: it narrows the {name} {narrows}{price}"
+    # A slower method may be recommended once it has been tried too.
+    only_quick = tried > 1 and all(one in METHODS and METHODS[one].quick for one in table["method"][1:])
+    headline = f"the {'best quick' if only_quick else 'recommended'} fix is {best['title']}: it narrows the {name} {narrows}{price}"
     detail = (
         f"Of the methods that are shown to narrow it{allowing}, it costs the fewest clicks. {outcome.cost}"
     )
