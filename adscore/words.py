@@ -31,9 +31,18 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}".replace("-", "−")
 
 
+def signed(value: float, form: str = ".3f") -> str:
+    """A change with its sign. The minus is a true one, which a line never breaks after.
+
+    >>> signed(-0.0123), signed(0.05, ".1%")
+    ('−0.012', '+5.0%')
+    """
+    return f"{value:+{form}}".replace("-", "−")
+
+
 def points(gap: float) -> str:
     """A difference of shares in percentage points, with its sign."""
-    return "undefined" if math.isnan(gap) else f"{round(gap * 100, 1) + 0:+.1f}".replace("-", "−")
+    return "undefined" if math.isnan(gap) else signed(round(gap * 100, 1) + 0, ".1f")
 
 
 def span(low: float, high: float) -> str:

@@ -18,7 +18,7 @@ from adscore.presentation.tables import Readable, readable
 from adscore.stats.arrays import evenly_spaced
 from adscore.stats.intervals import FEWEST_PEOPLE, Z_95, correlation_p
 from adscore.stats.many_tests import ALPHA, benjamini_hochberg
-from adscore.words import count
+from adscore.words import count, signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -160,11 +160,11 @@ def trait_scatter(
     slope, intercept = np.polyfit(points["score"], points["response"], 1)
     ends = points["score"].agg(["min", "max"]).to_numpy()
     line = pd.DataFrame({"score": ends, "response": intercept + slope * ends})
-    change = f"{slope:+.2f}" if study.has_ratings else f"{100 * slope:+.2g} percentage points"
+    change = signed(slope, ".2f") if study.has_ratings else f"{signed(100 * slope, '.2g')} percentage points"
     headline = f"One more point of {trait} goes with a change of {change} in the {measure}."
     detail = (
-        f"Among {len(points):,} people, r = {link['r']:+.2f} "
-        f"(95% interval {link['low']:+.2f} to {link['high']:+.2f})."
+        f"Among {len(points):,} people, r = {signed(link['r'], '.2f')} "
+        f"(95% interval {signed(link['low'], '.2f')} to {signed(link['high'], '.2f')})."
     )
     if not link["significant"]:
         detail += " Among all the links, it does not stand out from chance."

@@ -26,7 +26,7 @@ from adscore.fairness.thresholds import score_showing
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import Estimate, sum_squares
 from adscore.stats.ranking import Ranking
-from adscore.words import count
+from adscore.words import count, signed
 
 SAMPLE_LINES = 200_000
 """A log of up to this many lines is sorted whole. A larger one is sampled by person."""
@@ -366,14 +366,12 @@ class Clicks:
             return "clicks stay the same"
 
         def told(name: str, form: str) -> str:
-            value, low, high = (
-                f"{row[name + end]:{form}}".replace("-", "−") for end in ("", "_low", "_high")
-            )
+            value, low, high = (signed(row[name + end], form) for end in ("", "_low", "_high"))
             return f"{value} (95% interval {low} to {high})"
 
-        per_1000 = f"{row['clicks_change']:+.1f}".replace("-", "−")
-        change = told("clicks_share", "+.1%") + f", or {per_1000}" if row["clicks_before"] else per_1000
-        money = "" if value_per_click is None else f", which is worth {told('money', '+,.2f')}"
+        per_1000 = signed(row["clicks_change"], ".1f")
+        change = told("clicks_share", ".1%") + f", or {per_1000}" if row["clicks_before"] else per_1000
+        money = "" if value_per_click is None else f", which is worth {told('money', ',.2f')}"
         return f"clicks change by {change} per 1,000 ads shown{money}"
 
 

@@ -15,6 +15,7 @@ from adscore.mitigation.gap import gap_name, size
 from adscore.presentation.sentences import sentence
 from adscore.presentation.tables import Readable
 from adscore.stats.many_tests import ALPHA, holm
+from adscore.words import signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -168,6 +169,6 @@ def _recommend(table: pd.DataFrame, outcome: Outcome, metric: str | None, name: 
     furthest = eligible.loc[eligible["gap"].idxmin()]
     if best["gap"] - furthest["gap"] > gap.before / 10:
         detail += f" {furthest['title']} goes furthest, to {size(furthest['gap'], gap.metric)}{unit}"
-        change = f"{furthest['clicks_share']:+.1%}".replace("-", "−")
+        change = signed(furthest["clicks_share"], ".1%")
         detail += "." if np.isnan(furthest["clicks_share"]) else f", and changes clicks by {change}."
     return Answer("yes", sentence(headline, places), detail)

@@ -30,6 +30,7 @@ from adscore.presentation.tables import Readable, readable
 from adscore.progress import Progress, silent
 from adscore.stats.intervals import Estimate
 from adscore.stats.many_tests import ALPHA, holm
+from adscore.words import signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -213,7 +214,7 @@ def _features_answer(table: pd.DataFrame, subject: str) -> Answer:
     if shown.empty:
         return Answer("unclear", f"For {subject}, no feature group is shown to add to the others.")
     best = shown.sort_values("gain", ascending=False).drop_duplicates("group")
-    sizes = "; ".join(f"{row.group}, {row.gain:+.3f} {AUCS[row.metric]}" for row in best.itertuples())
+    sizes = "; ".join(f"{row.group}, {signed(row.gain)} {AUCS[row.metric]}" for row in best.itertuples())
     headline = (
         f"For {subject}, the feature groups shown to add to the others are: {', '.join(best['group'])}."
     )

@@ -273,19 +273,21 @@ class Recommender:
             return f"{'high' if values[self._sources == source].sum() > 0 else 'low'} {name}"
         if source in self._attributes:
             return f"{name} {cell:g}" if isinstance(cell, float) else f"{name} {cell}"
-        return f"their {name}" + (" preferences" if source in self._study.preferences else "")
+        return f"their listed {name}" if source in self._study.preferences else f"their {name}"
 
 
 def _on_answered(name: str, answered: np.ndarray, k: int) -> list[str]:
     """A note on what became of the ads that a person has answered."""
     if answered.all():
-        return [f"{name} has answered every ad, so these are ads to show again."]
+        return [f"Person {name} has answered every ad, so these are ads to show again."]
     if (new := int((~answered).sum())) < min(k, len(answered)):
         return [
-            f"{name} has answered all but {count(new, 'ad')}, so the places after that go to ads to show again."
+            f"Person {name} has answered all but {count(new, 'ad')}, so the places after that go to ads to show again."
         ]
     left_out = count(int(answered.sum()), "ad")
-    return [f"This leaves out the {left_out} that {name} has already answered."] if answered.any() else []
+    return (
+        [f"This leaves out the {left_out} that person {name} has already answered."] if answered.any() else []
+    )
 
 
 def _sentence(labels: list[str], points: np.ndarray) -> str:

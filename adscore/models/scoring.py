@@ -11,6 +11,7 @@ from adscore.stats.arrays import divide, evenly_spaced
 from adscore.stats.auc import auc_estimate, ordered_pairs
 from adscore.stats.intervals import FEWEST_PEOPLE, LEAST_DF, Estimate, ratio, units_of
 from adscore.stats.many_tests import ALPHA
+from adscore.words import signed
 
 AUC_COLUMNS = [f"{name}{end}" for name in metrics.AUCS for end in ("", "_low", "_high")]
 GAIN_FORMATS = dict.fromkeys(("gain", "low", "high"), "change")
@@ -74,7 +75,7 @@ def gain(after: Estimate, before: Estimate) -> dict[str, float]:
 
 def gain_words(row: dict[str, float] | pd.Series) -> str:
     """A gain and its interval, for a sentence."""
-    return f"{row['gain']:+.3f}, 95% interval by person {row['low']:+.3f} to {row['high']:+.3f}"
+    return f"{signed(row['gain'])}, 95% interval by person {signed(row['low'])} to {signed(row['high'])}"
 
 
 def verdict_of(gain: float, p: float) -> Verdict:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from adscore.data.groups import ALL, JOINER, THIRDS
-from adscore.words import percent, points
+from adscore.words import percent, points, signed
 
 OTHERS = ("everyone else", "the other groups")
 """What the rest are called, where one group is set against them."""
@@ -126,9 +126,7 @@ def gap_figures(
     tiny = is_share and max(abs(low), abs(high)) < 0.005
 
     def write(gap: float) -> str:
-        return (
-            points(gap) if is_share and not tiny else f"{gap * (100 if tiny else 1):+.2g}".replace("-", "−")
-        )
+        return points(gap) if is_share and not tiny else signed(gap * (100 if tiny else 1), ".2g")
 
     return (
         f"a gap of {write(first - second)}{' points' * is_share} "

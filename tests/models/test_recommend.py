@@ -57,7 +57,7 @@ def test_answered_ads_only_fill_the_places_that_are_left_over(recommender):
     new, old = ([ad for ad in mixed["ad"] if (ad in seen) == answered] for answered in (False, True))
     few, many = partial.rank("U0003", 5), partial.rank("U0003", 10)
     assert list(few["ad"]) == new[:5] != list(mixed["ad"][:5])
-    assert few.answer.notes == ("This leaves out the 12 ads that U0003 has already answered.",)
+    assert few.answer.notes == ("This leaves out the 12 ads that person U0003 has already answered.",)
     assert list(many["ad"]) == new + old[:2]
     assert "all but 8 ads" in many["note"][0]
     assert "has answered every ad" in recommender.rank("U0001")["note"][0]

@@ -22,6 +22,7 @@ from adscore.models.scoring import GAIN_FORMATS
 from adscore.parallel import in_parallel
 from adscore.presentation.tables import Readable, readable
 from adscore.progress import Progress, silent
+from adscore.words import signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -224,14 +225,16 @@ def _answer(study: Study, table: pd.DataFrame, has_traits: bool, notes: tuple[st
         "unclear": f"There is no clear sign that personality helps {model}.",
     }[verdict]
     interval = (
-        f"95% interval {row['low']:+.3f} to {row['high']:+.3f}" if row["low"] < np.inf else "no interval"
+        f"95% interval {signed(row['low'])} to {signed(row['high'])}"
+        if row["low"] < np.inf
+        else "no interval"
     )
     detail = f"{picks}, and {100 * with_b5:.1f} times with it. Guessing gets 50."
     if study.preferences and study.attributes:
         detail += " As in the paper, demographics are left out, so the traits may only stand in for them."
     figures = [
         f"With the Big Five, logistic regression's AUC for clicks goes from {without:.3f} to {with_b5:.3f}, "
-        f"a change of {row['gain']:+.3f} ({interval})."
+        f"a change of {signed(row['gain'])} ({interval})."
     ]
     losing = table[
         table["metric"].isin(["auc", "rmse"]) & table["with_b5"].notna() & ~table["beats_baseline"]

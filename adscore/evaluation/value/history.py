@@ -10,7 +10,7 @@ from adscore.answer import Answer, ResultTable
 from adscore.evaluation.value.arms import Arms
 from adscore.models.scoring import GAIN_FORMATS
 from adscore.presentation.tables import Readable, readable
-from adscore.words import count
+from adscore.words import count, signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -67,8 +67,8 @@ def _answer(table: pd.DataFrame, k: int, helps: bool) -> Answer:
     longest, detail = count(int(last["responses"]), "response"), ""
     if np.isfinite(last["gain"]):
         detail = (
-            f"In a person's top {k}, it adds {first['gain']:+.3f} clicks with no history, and {last['gain']:+.3f} "
-            f"after {longest} (95% interval {last['low']:+.3f} to {last['high']:+.3f})."
+            f"In a person's top {k}, it adds {signed(first['gain'])} clicks with no history, and {signed(last['gain'])} "
+            f"after {longest} (95% interval {signed(last['low'])} to {signed(last['high'])})."
         )
     if not helps or not first["log_loss_gain"] > 0:
         return Answer("unclear", "The Big Five is not shown to be worth even one response.", detail)

@@ -25,7 +25,7 @@ from adscore.progress import Progress, silent
 from adscore.question import Question
 from adscore.stats.intervals import FEWEST_PEOPLE, Z_95
 from adscore.stats.many_tests import ALPHA, holm
-from adscore.words import count, listed, percent
+from adscore.words import count, listed, percent, signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -263,7 +263,7 @@ def _size(table: pd.DataFrame, k: int) -> list[str]:
         ]
     sentences = [
         f"Clicks in a person's top {k} go from {clicks['without_b5']:.3f} to {clicks['with_b5']:.3f}, "
-        f"and the true change is probably between {clicks['low']:+.3f} and {clicks['high']:+.3f}."
+        f"and the true change is probably between {signed(clicks['low'])} and {signed(clicks['high'])}."
     ]
     if "value" in table.index:
         value = table.loc["value"]
