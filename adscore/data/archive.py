@@ -162,7 +162,11 @@ def match_images(names: Iterable[str], members: Iterable[Member], folder: str) -
 
 
 def _on_disk(path: Path, name: str) -> Member:
-    return Member(name, path.stat().st_size, partial(path.open, "rb"), path.resolve())
+    return Member(name, path.stat().st_size, partial(_open_bytes, path), path.resolve())
+
+
+def _open_bytes(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def list_zip(member: Member, *, packed: bool = False) -> list[Member]:

@@ -160,7 +160,8 @@ def _recommend(table: pd.DataFrame, outcome: Outcome, metric: str | None, name: 
     narrows = f"from {size(gap.before, gap.metric)} to {size(best['gap'], gap.metric)}{unit}"
     # A slower method may be recommended once it has been tried too.
     only_quick = tried > 1 and all(one in METHODS and METHODS[one].quick for one in table["method"][1:])
-    headline = f"the {'best quick' if only_quick else 'recommended'} fix is {best['title']}: it narrows the {name} {narrows}{price}"
+    kind = "best quick" if only_quick else "recommended"
+    headline = f"the {kind} fix is {best['title']}: it narrows the {name} {narrows}{price}"
     detail = (
         f"Of the methods that are shown to narrow it{allowing}, it costs the fewest clicks. {outcome.cost}"
     )

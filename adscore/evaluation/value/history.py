@@ -67,8 +67,8 @@ def _answer(table: pd.DataFrame, k: int, helps: bool) -> Answer:
     longest, detail = count(int(last["responses"]), "response"), ""
     if np.isfinite(last["gain"]):
         detail = (
-            f"In a person's top {k}, it adds {signed(first['gain'])} clicks with no history, and {signed(last['gain'])} "
-            f"after {longest} (95% interval {signed(last['low'])} to {signed(last['high'])})."
+            f"In a person's top {k}, it adds {signed(first['gain'])} clicks with no history, and "
+            f"{signed(last['gain'])} after {longest} (95% interval {signed(last['low'])} to {signed(last['high'])})."
         )
     if not helps or not first["log_loss_gain"] > 0:
         return Answer("unclear", "The Big Five is not shown to be worth even one response.", detail)
