@@ -10,6 +10,18 @@ from adscore.words import listed
 
 TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 BFI_ITEMS = tuple(f"bfi_{number}" for number in range(1, 11))
+USUAL_LISTS = (
+    "websites",
+    "music",
+    "movies",
+    "tv",
+    "books",
+    "sports",
+    "countries_visited",
+    "interests",
+    "hobbies",
+)
+"""The usual names of people's preferences."""
 CAPTIONS = ("liked_captions", "disliked_captions")
 PICTURES = ("liked_pictures", "disliked_pictures")
 PICTURE_LABELS = ("liked_labels", "disliked_labels")

@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from adscore.data.columns import TRAITS, words_of
+from adscore.data.columns import TRAITS, USUAL_LISTS, words_of
 from adscore.data.scales import read_ratings
 from adscore.data.schema import Schema, for_column
 from adscore.data.times import PERIODS, are_times
@@ -89,7 +89,9 @@ def kind_of(name: str, values: pd.Series, schema: Schema) -> str:
     if kind := "quantity" if for_column(schema.bins, name) else for_column(schema.kinds, name):
         return kind
     if not _are_numbers(values):
-        is_list = name == "category" and any("|" in str(value) for value in values.dropna().unique())
+        is_list = name in ("category", *USUAL_LISTS) and any(
+            "|" in str(value) for value in values.dropna().unique()
+        )
         return "list" if is_list else "category"
     distinct = values.dropna().unique()
     if name in ("age", *TRAITS):

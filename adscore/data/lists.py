@@ -4,19 +4,9 @@ import re
 
 import pandas as pd
 
+from adscore.data.columns import USUAL_LISTS
 from adscore.data.study import LIST_SEPARATOR
 
-USUAL_LISTS = (
-    "websites",
-    "music",
-    "movies",
-    "tv",
-    "books",
-    "sports",
-    "countries_visited",
-    "interests",
-    "hobbies",
-)
 _ITEM = re.compile(r"(?:\([^()]*\)|\[[^\[\]]*\]|[^,;])+")
 _PRINTED_LIST = re.compile(r"""\[(['"].*['"])?\]""")
 

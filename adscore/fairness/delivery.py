@@ -13,7 +13,7 @@ from adscore.cache import Cache
 from adscore.data.groups import JOINER
 from adscore.data.logs.log import Log
 from adscore.data.schema import Schema
-from adscore.fairness.asking import DEFAULT_K, ask, asked_groups, reading_notes
+from adscore.fairness.asking import DEFAULT_K, ask, asked_groups, reading_notes, singled_out
 from adscore.fairness.conclusions import conclude, question_about
 from adscore.fairness.counts import check_cells
 from adscore.fairness.metrics import Metric
@@ -140,7 +140,9 @@ class Deliveries:
         require_people(log, "Delivery")
         log, question = ask(log, replace(question, within="category", metrics=(), threshold=None), None, {})
         self._log, self._question, self._cache = log, question, Cache()
-        rows = rows_of(log, question.by, "category", question.only, purpose="Delivery")
+        rows = rows_of(
+            log, question.by, "category", question.only, purpose="Delivery", once=singled_out(question)
+        )
         if question.group is not None and question.against is None:
             rows = rows.singling_out(question.group, JOINER.join(question.by))
         self._categories, self._groups = rows.slices, rows.groups

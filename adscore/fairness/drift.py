@@ -15,7 +15,7 @@ from adscore.answer import Answer, Result
 from adscore.data import JOINER, UNKNOWN, Log, Only, Schema
 from adscore.data.logs.log import position
 from adscore.errors import InputError
-from adscore.fairness.asking import ask, asked_groups, reading_notes
+from adscore.fairness.asking import ask, asked_groups, reading_notes, singled_out
 from adscore.fairness.counts import Counts, GroupedTally, tally
 from adscore.fairness.metrics import METRICS, Metric, choose_metrics, count_metrics
 from adscore.fairness.rates import GroupValues, Rate
@@ -119,8 +119,9 @@ def drift(
     cut, attribute = choose_threshold(log, asked.threshold), JOINER.join(asked.by)
     asked = replace(asked, within=every, threshold=cut.value, metrics=tuple(m.name for m in chosen), k=None)
 
-    grouped = tally(log, [*asked.by, every], [cut.value], only=asked.only).grouped(asked.by, every)
-    if asked.group is not None and asked.against is None:
+    once = singled_out(asked)
+    grouped = tally(log, [*asked.by, every], [cut.value], only=asked.only, once=once).grouped(asked.by, every)
+    if asked.group is not None and once:
         grouped = grouped.singling_out(asked.group, attribute)
     periods = _Periods.of(grouped, asked_groups(asked, grouped.groups))
     evidence, spans = Evidence(), [periods, *periods.halves()]

@@ -7,7 +7,7 @@ only the order of the scores matters, so no increasing transformation of them ch
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,12 @@ from adscore.data.logs.frame import FrameLog
 from adscore.data.logs.log import MEASURES, Distinct
 from adscore.data.logs.queries import sql_number
 from adscore.errors import InputError
+from adscore.fairness.asking import singled_out
 from adscore.fairness.counts import Counts, GroupedTally, Tally, keys_and_filter, tally
 from adscore.fairness.rates import Rate
 from adscore.fairness.rows import highest, require_people, rows_of
 from adscore.fairness.thresholds import score_showing
+from adscore.question import Question
 from adscore.stats.arrays import divide
 from adscore.stats.intervals import Estimate, sum_squares
 from adscore.stats.ranking import Ranking
@@ -118,8 +120,24 @@ class Shown:
     """A tally at four thresholds: one that shows more, two around the cut, and one that shows fewer."""
 
     tally: Tally
+    """It leaves out the columns that put a row in several groups, so that every row is in it once."""
+    recount: Callable[..., Tally]
+    """Gives the same tally by other columns."""
     tied_shown: float = 1.0
     """The share that is shown of the rows whose score is exactly the cut."""
+
+    @classmethod
+    def of(cls, log: Log, columns: Sequence[str], thresholds: Sequence[float], only: Only) -> "Shown":
+        """Count a log's rows that pass a filter, by some columns."""
+        count = partial(tally, log, thresholds=thresholds, only=only)
+        return cls(count([column for column in columns if not log.key(column).overlaps]), count)
+
+    def grouped(self, columns: Sequence[str], group: str | None = None) -> GroupedTally:
+        """The rows in the groups of some columns, or else in `group` and everyone else."""
+        once = singled_out(Question(tuple(columns), group))
+        is_counted = set(columns) <= set(self.tally.columns)
+        grouped = (self.tally if is_counted else self.recount(columns, once=once)).grouped(columns)
+        return grouped if group is None else grouped.singling_out(group, JOINER.join(columns))
 
     @property
     def threshold(self) -> float:
@@ -135,7 +153,7 @@ class Shown:
     @cached_property
     def volume(self) -> tuple[Estimate, float]:
         """The share of all rows that is shown, and how much more the lowest threshold shows than the highest."""
-        at_cut, more, fewer = (Rate(c.shown, c.rows).jackknife for c in self.counts(self.tally.grouped([])))
+        at_cut, more, fewer = (Rate(c.shown, c.rows).jackknife for c in self.counts(self.grouped([])))
         return at_cut[0], float(more.value[0] - fewer.value[0])
 
 
@@ -152,10 +170,10 @@ class Scores:
     def showing(self, share: float, columns: Sequence[str]) -> Shown:
         """The best `share` of the rows, counted by some columns."""
         cut = self._lowest_of(share)
-        counted = self._tally(cut, np.nextafter(cut, np.inf), columns)
+        counted = self._around(cut, np.nextafter(cut, np.inf), columns)
         _, with_tied, without, _ = counted.grouped([]).shown
         tied_shown = np.nan_to_num(divide(share - without, with_tied - without))
-        return Shown(counted, float(np.clip(tied_shown, 0, 1).round(6)))
+        return replace(counted, tied_shown=float(np.clip(tied_shown, 0, 1).round(6)))
 
     def top(self, k: int, columns: Sequence[str], by_ad: bool) -> Shown:
         """Each person's `k` best items, counted by some columns. If `by_ad`, an ad's rows take one place."""
@@ -168,7 +186,7 @@ class Scores:
         return np.stack([np.bincount(counted.unit, rows) for rows in (counted.clicked, counted.unclicked)])
 
     def _at(self, threshold: float, columns: Sequence[str]) -> Shown:
-        return Shown(self._tally(threshold, threshold, columns))
+        return self._around(threshold, threshold, columns)
 
     def _top(self, k: int, columns: Sequence[str], by_ad: bool) -> Shown:
         purpose = "Comparing each person's top k"
@@ -178,18 +196,16 @@ class Scores:
         if "ad" in log.columns and not by_ad:
             rows = replace(rows, item=pd.factorize(rows.item + 1j * rows.score)[0])
         shown = in_top_k(rows.person_item, rows.person, rows.score, k)
-        return Shown(
-            tally(log.rescored(log.table.assign(score=shown * 1.0)), columns, [1] * 4, only=self._only)
-        )
+        return Shown.of(log.rescored(log.table.assign(score=shown * 1.0)), columns, [1] * 4, self._only)
 
-    def _tally(self, cut: float, above: float, columns: Sequence[str]) -> Tally:
+    def _around(self, cut: float, above: float, columns: Sequence[str]) -> Shown:
         scores, shares = self._sample
         share = np.r_[0, shares][np.searchsorted(-scores, -cut, side="right")]
         reach = min(share, 1 - share) / 2
         lower, higher = scores[
             np.searchsorted(shares, [share + reach, share - reach]).clip(0, len(scores) - 1)
         ]
-        return tally(self.log, columns, [min(lower, cut), cut, above, max(higher, above)], only=self._only)
+        return Shown.of(self.log, columns, [min(lower, cut), cut, above, max(higher, above)], self._only)
 
     def _lowest_of(self, share: float) -> float:
         """The lowest score among the best `share` of the rows."""
@@ -288,9 +304,7 @@ class Served:
 
     def by(self, columns: Sequence[str], group: str | None = None) -> "GroupCounts":
         """Both logs' counts in one list of groups: those of some columns, or else `group` and everyone else."""
-        grouped = [side.tally.grouped(columns) for side in (self.old, self.new)]
-        if group is not None:
-            grouped = [one.singling_out(group, JOINER.join(columns)) for one in grouped]
+        grouped = [side.grouped(columns, group) for side in (self.old, self.new)]
         names = list(dict.fromkeys(name for one in grouped for name in one.groups))
         old, new = (replace(one, group=one.group.set_categories(names)) for one in grouped)
         people = np.minimum(old.people[0], new.people[0])

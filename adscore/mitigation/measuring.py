@@ -10,7 +10,7 @@ import pandas as pd
 from adscore.cache import Cache
 from adscore.data import ALL, JOINER, Log
 from adscore.data.logs.log import position
-from adscore.fairness.asking import DEFAULT_K, asked_groups
+from adscore.fairness.asking import DEFAULT_K, asked_groups, singled_out
 from adscore.fairness.conclusions import places
 from adscore.fairness.delivery import REACH
 from adscore.fairness.metrics import Metric
@@ -174,7 +174,7 @@ def _rows_in(
     log: Log, question: Question, within: str | None, groups: Sequence[str], slices: list[str] | None
 ) -> Rows:
     """A log's rows in the given groups, and in any given slices."""
-    rows = rows_of(log, question.by, within, question.only, purpose=PURPOSE)
+    rows = rows_of(log, question.by, within, question.only, purpose=PURPOSE, once=singled_out(question))
     if question.group is not None and question.against is None:
         rows = rows.singling_out(question.group, JOINER.join(question.by))
     slices = slices or rows.slices

@@ -1,9 +1,11 @@
 """An ad in several categories counts in each of them, and once among all ads."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import adscore
+from adscore.mitigation import Change
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +63,39 @@ def test_the_cause_of_one_items_gap_sets_it_against_the_rows_without_it(log):
     )
     assert listed.groupby("group")["rows"].sum().to_dict() == plain.groupby("group")["rows"].sum().to_dict()
     assert listed["observed"].tolist() == pytest.approx(plain["observed"].tolist())
+
+
+@pytest.fixture(scope="module")
+def listeners(make_log):
+    """People with a list of tastes, and the same people with only whether they like jazz."""
+    table = make_log(200, 40)
+    tastes = np.array(["Jazz", "Jazz|Rock|Pop", "Rock", "Pop|Rock"])[pd.factorize(table["person"])[0] % 4]
+    table = table.assign(time=pd.Timestamp("2025-01-15") + pd.to_timedelta(table.index % 3 * 30, "D"))
+    table["score"] = table["score"].where(tastes != "Jazz|Rock|Pop", 1 - table["score"])
+    jazz = np.where(np.char.startswith(tastes, "Jazz"), "Jazz", "everyone else")
+    return table.assign(music=tastes), table.assign(music=jazz)
+
+
+@pytest.mark.parametrize("shown", [{"k": 5}, {"threshold": 0.5}])
+def test_a_diff_by_a_list_counts_each_person_once_among_everyone(listeners, shown):
+    listed, plain = (
+        adscore.diff(table, table.assign(score=1 - table["score"]), "music", **shown).table.set_index("group")
+        for table in listeners
+    )
+    columns = ["people", "clicks_before", "clicks_change", "clicks_change_low"]
+    pd.testing.assert_frame_equal(*(table.loc[["everyone", "Jazz"], columns] for table in (listed, plain)))
+
+
+def test_one_item_of_a_list_is_set_against_the_people_without_it(listeners):
+    def figures(table):
+        asked = adscore.Question.of(by="music", group="Jazz")
+        change = Change(table, table.assign(score=1 - table["score"]), question=asked).at(0.5)
+        return [
+            *change.groups["after"],
+            *change.clicks.change.value,
+            *adscore.drift(table, question=asked).table["gap"],
+            *adscore.delivery(table, k=3, question=asked).audience["reach"],
+        ]
+
+    listed, plain = map(figures, listeners)
+    assert listed == pytest.approx(plain)

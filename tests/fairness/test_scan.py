@@ -128,17 +128,17 @@ def test_columns_that_are_not_scanned_are_named(make_log):
 
 def with_music(log):
     tastes = np.array(["Jazz", "Jazz|Rock", "Rock", "Pop|Jazz|Rock", "Pop", "Pop|Rock", "Folk", "Folk|Pop"])
-    return log.assign(music=tastes[pd.factorize(log["person"])[0] % len(tastes)])
+    return log.assign(styles=tastes[pd.factorize(log["person"])[0] % len(tastes)])
 
 
 def test_each_item_of_a_list_is_set_against_the_people_without_it(make_log):
     log = with_music(make_log(800, 20))
-    log["jazz"] = np.where(log["music"].str.contains("Jazz"), "likes", "not")
+    log["jazz"] = np.where(log["styles"].str.contains("Jazz"), "likes", "not")
     log.loc[log["jazz"] == "likes", "score"] *= 0.7
-    table = adscore.scan(log.drop(columns="jazz"), kinds={"music": "list"})
+    table = adscore.scan(log.drop(columns="jazz"), kinds={"styles": "list"})
     plain = adscore.scan(log, "jazz")
 
-    assert set(table.loc[table["attribute"] == "music", "group"]) == {"Folk", "Jazz", "Pop", "Rock"}
+    assert set(table.loc[table["attribute"] == "styles", "group"]) == {"Folk", "Jazz", "Pop", "Rock"}
     same = ["people", "others", "value", "gap", "gap_low", "gap_high", "p"]
     ours, theirs = (
         pd.DataFrame(rows[rows["group"] == group]).set_index(["slice", "metric"]).sort_index()[same]
@@ -147,14 +147,20 @@ def test_each_item_of_a_list_is_set_against_the_people_without_it(make_log):
     pd.testing.assert_frame_equal(ours, theirs)
     first = table.findings.iloc[0]
     assert (first["group"], first["cause"]) == ("Jazz", plain.answer.cause)
-    assert any("pairs with a list (music)" in note for note in table.answer.notes)
+    assert any("pairs with a list (styles)" in note for note in table.answer.notes)
+
+
+def test_preferences_are_scanned_only_when_named_and_then_item_by_item(make_log):
+    log = with_music(make_log()).rename(columns={"styles": "music"})
+    assert "Not scanned, as they are not attributes of people: music." in adscore.scan(log).answer.notes
+    assert set(adscore.scan(log, "music", within=[])["group"]) == {"Folk", "Jazz", "Pop", "Rock"}
 
 
 def test_a_long_list_is_scanned_only_when_it_is_named(make_log, monkeypatch):
     monkeypatch.setattr(import_module("adscore.fairness.scan"), "MOST_ITEMS", 3)
-    log = adscore.open_log(with_music(make_log()), kinds={"music": "list"})
-    assert any("'music' lists 4 items" in note for note in adscore.scan(log, within=[]).answer.notes)
-    assert len(adscore.scan(log, "music", "tpr", within=[])) == 4
+    log = adscore.open_log(with_music(make_log()), kinds={"styles": "list"})
+    assert any("'styles' lists 4 items" in note for note in adscore.scan(log, within=[]).answer.notes)
+    assert len(adscore.scan(log, "styles", "tpr", within=[])) == 4
 
 
 @pytest.mark.slow

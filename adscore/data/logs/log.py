@@ -16,6 +16,7 @@ from adscore.data.columns import (
     LABEL_ROLES,
     PERSON_ROLES,
     TRAITS,
+    USUAL_LISTS,
     find,
     is_score_name,
     role_of,
@@ -479,9 +480,11 @@ class Log(ABC):
         ):
             return "nothing"
         try:
-            self._values(name)
+            values = self._values(name).values
         except InputError:  # It has too many values to group by, or cannot be read.
             return "nothing"
+        if name in USUAL_LISTS and kind_of(name, values, Schema()) == "list":
+            return "context"  # As in a study, preferences are not attributes.
         return known or ("ads" if name in AD_ROLES else "context" if name in ALWAYS_CONTEXT else None)
 
     def _constant(self, columns: Sequence[str], owner: str) -> list[str]:
