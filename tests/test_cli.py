@@ -148,6 +148,7 @@ def test_the_dashboard_listens_on_loopback_unless_asked():
     assert "--server.allowedHosts=*" not in served
 
 
+@pytest.mark.slow
 def test_the_report_reproduces_itself(run, study, monkeypatch):
     monkeypatch.chdir(study.parent)
 

@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 RELEASED = sorted((ROOT / "tests" / "released" / "examples").glob("*.md"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [*PAGES, *RELEASED], ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -76,7 +76,9 @@ def with_nouns(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     nouns = {code: NOUNS.get(code.lower(), code) for codes in columns.values() for code in set(codes)}
     if len(set(nouns.values())) < len(nouns):  # Two codes for one noun would become one group.
         return table
-    return table.assign(**{name: [nouns[code] for code in codes] for name, codes in columns.items()})
+    return table.assign(
+        **{name: pd.array([nouns[code] for code in codes], "str") for name, codes in columns.items()}
+    )
 
 
 def slice_name(name: str) -> str:

@@ -100,6 +100,7 @@ def spark():
         yield session
 
 
+@pytest.mark.slow
 @settings(max_examples=4)
 @given(st.sets(st.sampled_from(list(CHANGES))), st.sampled_from([60, 4500]), st.sampled_from([",", ";"]))
 def test_one_table_reads_the_same_from_every_source(

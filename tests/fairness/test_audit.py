@@ -140,12 +140,14 @@ def test_top_k_shares_ties():
     assert table["value"].tolist() == pytest.approx([0.5, 0.25, 0])
 
 
+@pytest.mark.slow
 def test_intervals_hold_their_level_where_rows_mislead():
     misses = interval_misses(600, people=120, rows_each=30, men=43)
     assert all(0.03 <= misses[metric] <= 0.07 for metric in ("tpr", "fpr", "average_odds"))
     assert misses["tpr by rows"] > 0.25
 
 
+@pytest.mark.slow
 def test_intervals_hold_for_a_group_of_twelve():
     misses = interval_misses(400, people=120, rows_each=30, men=12)
     assert max(misses[metric] for metric in ("tpr", "fpr", "average_odds")) <= 0.09

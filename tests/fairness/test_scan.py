@@ -9,6 +9,7 @@ from adscore.fairness.findings import coverage, findings
 from benchmarks.false_alarms import scan_alarms, shuffled
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [
@@ -21,6 +22,7 @@ def test_fair_logs_rarely_raise_an_alarm(make_log, shape):
     assert scan_alarms(lambda seed: make_log(seed=seed, **shape), 40) <= 0.075
 
 
+@pytest.mark.slow
 def test_shuffled_real_attributes_rarely_raise_an_alarm(reference):
     real = adscore.load_predictions(reference / "seed-logs" / "baseline.csv")
     assert scan_alarms(lambda seed: shuffled(real, ["age", "gender", "income", "country"], seed), 40) <= 0.075

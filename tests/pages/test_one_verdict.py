@@ -40,6 +40,7 @@ def verdicts_in(markup):
     return [(verdict, html.unescape(headline)) for verdict, headline in found]
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(LOGS, QUESTIONS)
 def test_every_interface_gives_the_same_verdict(open_page, offer, tmp_path_factory, log, question):

@@ -88,6 +88,7 @@ def test_every_view_of_the_demo_answers_and_says_that_it_is_synthetic(visit, pag
         assert "Synthetic" in app.main.caption[0].value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 @pytest.mark.parametrize("data", ["log.csv", "parts"])
 def test_a_predictions_table_is_answered(visit, page, data):
@@ -95,6 +96,7 @@ def test_a_predictions_table_is_answered(visit, page, data):
         check_answered(app, data, page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 @pytest.mark.parametrize("data", ["tiny.csv", "no-clicks.csv", "bare-study.csv"])
 def test_data_that_cannot_say_gets_a_reason_and_no_verdict(visit, page, data):
@@ -106,6 +108,7 @@ def test_data_that_cannot_say_gets_a_reason_and_no_verdict(visit, page, data):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 @pytest.mark.parametrize("data", ["ads16-partial", "drug-use", "sts", "compas/compas.csv"])
 def test_real_data_works_on_every_page(visit, offer, reference, page, data):
@@ -140,6 +143,7 @@ def test_settings_live_in_the_url_and_carry_across_pages(visit):
     assert "region" in answers(checked(app.switch_page("../../pages/delivery.py").run()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_a_mangled_url_falls_back_and_opens_no_other_path(visit, tmp_path, make_log, page):
     names = f"{' '.join(OPTIONS)} age_bands seed folds model split features methods strength person"
