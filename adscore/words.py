@@ -34,15 +34,15 @@ def percent(share: float) -> str:
 def signed(value: float, form: str = ".3f") -> str:
     """A change with its sign. The minus is a true one, which a line never breaks after.
 
-    >>> signed(-0.0123), signed(0.05, ".1%")
-    ('−0.012', '+5.0%')
+    >>> signed(-0.0123), signed(0.05, ".1%"), signed(-0.0001)
+    ('−0.012', '+5.0%', '+0.000')
     """
-    return f"{value:+{form}}".replace("-", "−")
+    return f"{value:+z{form}}".replace("-", "−")
 
 
 def points(gap: float) -> str:
     """A difference of shares in percentage points, with its sign."""
-    return "undefined" if math.isnan(gap) else signed(round(gap * 100, 1) + 0, ".1f")
+    return "undefined" if math.isnan(gap) else signed(gap * 100, ".1f")
 
 
 def span(low: float, high: float) -> str:

@@ -270,7 +270,7 @@ class Deliveries:
         else:
             headline = "This data cannot tell whether some category reaches some group too little."
             detail += (
-                f" They differ, but among so many comparisons that is not shown to be beyond the tolerance ({limit})."
+                f" They differ, but it is not shown, over all the comparisons, to be beyond the tolerance ({limit})."
                 if evidence.groups_differ
                 else " Among so many comparisons, that may be chance."
             )

@@ -259,7 +259,8 @@ def _answer(table: pd.DataFrame, question: Question, lopsided: str) -> Answer:
         found = findings(table)
         first, errors = found.iloc[0], int((found["cause"] == "model").sum())
         headline = f"{count(len(found), 'gap stands', 'gaps stand')} out from chance"
-        headline += f", and {count(errors, 'is an error', 'are errors')} of the model." if errors else "."
+        are_errors = "it is an error" if len(found) == 1 else count(errors, "is an error", "are errors")
+        headline += f", and {are_errors} of the model." if errors else "."
         return Answer(
             "yes", headline, first["sentence"], question=question, cause=first["cause"] or "unclear"
         )

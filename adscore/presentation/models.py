@@ -7,7 +7,6 @@ from adscore.metrics import AUCS
 from adscore.presentation.style import (
     BASELINE,
     LABEL_WIDTH,
-    SEQUENTIAL,
     SERIES,
     SUBJECT,
     axis,
@@ -101,7 +100,7 @@ def trials(table: pd.DataFrame) -> go.Figure:
         dimension = {"label": name.replace("_", " "), "values": table[name].astype(float).tolist()}
         switch = {"tickvals": [0, 1], "ticktext": ["off", "on"], "range": [0, 1]}
         dimensions.append(dimension | (switch if table[name].dtype == bool else {"tickformat": ".3~g"}))
-    colours = {"color": table["validation_auc"].tolist(), "colorscale": scale(SEQUENTIAL[1:])}
+    colours = {"color": table["validation_auc"].tolist(), "colorscale": scale([BASELINE, SUBJECT])}
     trace = {"type": "parcoords", "dimensions": dimensions, "line": colours, "labelangle": -20}
     return figure([trace], 420, margin={"l": 60, "r": 70, "t": 80, "b": 24})
 

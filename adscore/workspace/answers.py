@@ -47,7 +47,7 @@ def next_steps(personality: Answer | None, gaps: Answer) -> list[str]:
 
 
 _ABOUT_CAUSE = {
-    "model": "Start with the first finding, which is an error of the model. Try the recommended fix on new people.",
+    "model": "Start with the first finding, which is an error of the model. Test any fix on new people.",
     "clicks": "Decide whether a gap that follows from clicks is acceptable for these ads. Closing it costs clicks.",
     "unclear": "Audit the first finding before you fix it, as this data does not show why the gap is there.",
 }
