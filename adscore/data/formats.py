@@ -110,7 +110,10 @@ def dialect_of(text: str, encoding: str, separator: str | None) -> Dialect:
         separator = found.delimiter if found and found.delimiter else ","
     lines = text[: 100 * _SAMPLE].splitlines()[:-1] if separator == "\t" and '"' in text else []
     plain = len({line.count("\t") for line in lines}) == 1 and any(line.count('"') % 2 for line in lines)
-    escaped = re.search(rf'\\"[^"\r\n{re.escape(separator)}]|[^"]\\""[\r\n{re.escape(separator)}]', text)
+    # The pattern is slow on a long text, and few texts hold an escaped quote at all.
+    escaped = '\\"' in text and re.search(
+        rf'\\"[^"\r\n{re.escape(separator)}]|[^"]\\""[\r\n{re.escape(separator)}]', text
+    )
     dialect = Dialect(encoding, separator, quoted=not plain, escaped=bool(escaped))
     widths = [width for width in _widths(_unescaped(text[:100_000], dialect), dialect) if width]
     return replace(dialect, width=statistics.mode(widths or [1]))

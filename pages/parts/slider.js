@@ -1,13 +1,21 @@
 // The page's side of a live slider. It follows live.js, which it is joined to.
 
+const ready = (window.adscoreFrames ??= new Map());
+
+// Draws a slider's pictures. The slider and its frames load in either order, so each calls this.
+function prepare({ name, view }) {
+  const input = document.querySelector(`.st-key-slider-${name} input`);
+  const { holder, view: sent } = ready.get(name) ?? {};
+  if (sent !== view || input?.view !== view) return;
+  Promise.resolve(input.prepare()).then(() => (holder.dataset.ready = name));
+}
+
 export default function ({ parentElement, data, setStateValue }) {
-  const ready = (window.adscoreFrames ??= new Map());
   if ("frames" in data) {
     if (ready.get(data.name)?.view !== data.view) ready.set(data.name, { view: data.view, ...JSON.parse(data.frames) });
+    ready.get(data.name).holder = parentElement;
     delete parentElement.dataset.ready;
-    const prepared = document.querySelector(`.st-key-slider-${data.name} input`)?.prepare?.();
-    Promise.resolve(prepared).then(() => (parentElement.dataset.ready = data.name));
-    return;
+    return prepare(data);
   }
   const input = parentElement.querySelector("input");
   const output = parentElement.querySelector("output");
@@ -33,4 +41,6 @@ export default function ({ parentElement, data, setStateValue }) {
     clearTimeout(input.pause);
     input.pause = setTimeout(() => setStateValue("move", move), 120);
   };
+  input.view = data.view;
+  prepare(data);
 }

@@ -42,6 +42,13 @@ def hold_at(visitor, setting, share):
     return float(label[:-1]) / 100 if label.endswith("%") else float(label)
 
 
+def test_pictures_are_drawn_ahead_when_a_page_arrives_all_at_once(arrive, address):
+    for _ in range(3):  # After the first visit, Python has every frame at hand.
+        visitor = arrive(address).open("mitigation?methods=thresholds")
+        drive.live_slider(visitor.page, "threshold")
+        assert visitor.page.evaluate("adscoreFrames.get('threshold').pictures.size") > 10
+
+
 def on_screen(visitor):
     """The answer, the table, and the words and shapes of the charts."""
     drawn = visitor.page.locator(
